@@ -8,7 +8,11 @@ import { inLoops, payload } from "./workload.js";
 const CONNECTIONS = 16;
 
 const place = settingsOfProcess<Place>();
-const pool = new pg.Pool({ connectionString: place.databaseUrl, max: CONNECTIONS });
+const pool = new pg.Pool({
+  connectionString: place.databaseUrl,
+  max: CONNECTIONS,
+  idleTimeoutMillis: 60_000,
+});
 const contender = await loadContender(place, pool);
 let start: Awaited<ReturnType<Contender["prepare"]>>;
 let delivering: Awaited<ReturnType<typeof start>>;

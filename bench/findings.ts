@@ -40,9 +40,12 @@ export async function interleave<Name extends string, Result>(
 
 export function mapValues<Name extends string, From, To>(
   record: Record<Name, From>,
-  change: (value: From) => To,
+  change: (value: From, name: Name) => To,
 ) {
-  const entries = Object.entries<From>(record).map(([name, value]) => [name, change(value)]);
+  const entries = Object.entries<From>(record).map(([name, value]) => [
+    name,
+    change(value, name as Name),
+  ]);
   return Object.fromEntries(entries) as Record<Name, To>;
 }
 

@@ -6,7 +6,7 @@ export type Methods = Record<string, (...args: never[]) => unknown>;
 
 export type Remote<Api extends Methods> = {
   [Name in keyof Api]: (...args: Parameters<Api[Name]>) => Promise<Awaited<ReturnType<Api[Name]>>>;
-} & { exit(): Promise<void> };
+} & { exit(): Promise<void>; freeze(isFrozen: boolean): void };
 
 /** Milliseconds on a clock that all processes of the machine share. */
 export const now = () => Number(process.hrtime.bigint()) / 1e6;
@@ -26,7 +26,9 @@ export async function remote<Api extends Methods>(file: URL, settings: unknown =
     ]);
 
   const api: Record<string, unknown> = {
+    freeze: (isFrozen: boolean) => child.kill(isFrozen ? "SIGSTOP" : "SIGCONT"),
     async exit() {
+      child.kill("SIGCONT");
       if (child.connected) child.disconnect();
       await exited;
     },

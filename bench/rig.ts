@@ -17,21 +17,27 @@ export async function startRig(size: { messages: number; rounds: number }) {
   const { signingKey, trustedKey } = generateKeys("bench");
   Object.assign(process.env, { TWINBOX_SIGNING_KEY: signingKey, TWINBOX_TRUSTED_KEYS: trustedKey });
   // Autovacuum would fall into one contender's round by chance. Each round has a new database.
-  const cluster = await startCluster({ autovacuum_naptime: "1d", max_wal_size: "8GB" });
+  const cluster = await startCluster({
+    autovacuum_naptime: "1d",
+    max_wal_size: "8GB",
+    max_connections: "200",
+  });
   const admin = new pg.Pool({ connectionString: cluster.url }).on("error", () => {});
   const sink = await remote<Sink>(new URL("sink.ts", import.meta.url));
   const sinkUrl = await sink.url();
+  let databases = 0;
 
   /** Runs `work` with an empty database, and ends the processes that it started. */
   async function round<T>(work: (stage: Stage) => Promise<T>) {
-    await admin.query("create database bench");
-    const stage = new Stage(new URL("bench", cluster.url).href, sinkUrl);
+    const database = `bench_${++databases}`;
+    await admin.query(`create database ${database}`);
+    const stage = new Stage(new URL(database, cluster.url).href, sinkUrl);
     try {
       await stage.pool.query("create table orders (id bigserial primary key, total int not null)");
       return await work(stage);
     } finally {
       await stage.clear();
-      await admin.query("drop database bench with (force)");
+      await admin.query(`drop database ${database} with (force)`);
     }
   }
 
@@ -46,7 +52,7 @@ export async function startRig(size: { messages: number; rounds: number }) {
   };
 }
 
-class Stage {
+export class Stage {
   readonly pool: pg.Pool;
   readonly place: { databaseUrl: string; sinkUrl: string; folder: string };
   readonly #processes: { exit(): Promise<void> }[] = [];

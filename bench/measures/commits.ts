@@ -1,7 +1,8 @@
 import { type Entry, PEERS } from "../contenders/contender.js";
-import { best, divide, type Findings, interleave, mapValues } from "../findings.js";
+import { best, divide, type Findings, mapValues } from "../findings.js";
 import { median } from "../report.js";
 import type { Rig } from "../rig.js";
+import { sideBySide } from "../side-by-side.js";
 
 const ENTRIES = {
   "prepared insert": { name: "plain insert", shape: "prepared" },
@@ -10,22 +11,28 @@ const ENTRIES = {
   "graphile-worker": { name: "graphile-worker" },
   "pg-boss": { name: "pg-boss" },
 } satisfies Record<string, Entry>;
-const SECONDS = 2;
+const TURN_SECONDS = 0.3;
 
 /** Business transactions a second, each with one row of its own and one message. */
-export async function commits({ round, rounds, messages }: Rig): Promise<Findings> {
-  const rates = await interleave(rounds, Object.keys(ENTRIES) as (keyof typeof ENTRIES)[], (name) =>
-    round(async (stage) => {
-      const producer = await stage.contender(ENTRIES[name]);
-      await producer.install();
-      const warmUp = Math.ceil(messages / 16);
-      const count = Math.ceil(SECONDS * (await producer.commitFlatOut(warmUp)));
-      const rate = await producer.commitFlatOut(count);
-      const stored = await producer.remaining();
-      if (stored !== warmUp + count) throw new Error(`${name} stored ${stored} messages.`);
-      return rate;
-    }),
-  );
+export async function commits(rig: Rig): Promise<Findings> {
+  const names = Object.keys(ENTRIES) as (keyof typeof ENTRIES)[];
+  const turns = await sideBySide(rig, 10, names, async (stage, name) => {
+    const producer = await stage.contender(ENTRIES[name]);
+    await producer.install();
+    let sent = Math.ceil(rig.messages / 16);
+    const count = Math.ceil(TURN_SECONDS * (await producer.commitFlatOut(sent)));
+    return {
+      turn() {
+        sent += count;
+        return producer.commitFlatOut(count);
+      },
+      async finish() {
+        const stored = await producer.remaining();
+        if (stored !== sent) throw new Error(`${name} stored ${stored} of ${sent} messages.`);
+      },
+    };
+  });
+  const rates = mapValues(turns, (rounds) => rounds.map(median));
   const peers = PEERS.map((peer) => rates[peer]);
   return {
     comparisons: [{ title: "Business transactions", unit: "/s", values: mapValues(rates, median) }],

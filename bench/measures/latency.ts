@@ -1,45 +1,71 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Entry } from "../contenders/contender.js";
-import { best, divide, type Findings, interleave, mapValues } from "../findings.js";
+import { best, divide, type Findings, mapValues } from "../findings.js";
 import { median, percentile } from "../report.js";
-import type { Rig } from "../rig.js";
+import type { Rig, Stage } from "../rig.js";
+import { sideBySide } from "../side-by-side.js";
 
 const ENTRIES = {
-  twinbox: { name: "twinbox" },
   "graphile-worker": { name: "graphile-worker" },
   "same, unbatched": { name: "graphile-worker", shape: "unbatched" },
   "pg-boss": { name: "pg-boss" },
+  // Last, so that it is never frozen for as long as its lease.
+  twinbox: { name: "twinbox" },
 } satisfies Record<string, Entry>;
 
+const TURNS = 12;
+const THAW_MS = 50;
+
 /** From sending COMMIT to the arrival, with producer, relay and sink in three processes. */
-function timeMessages({ sink, round, messages }: Rig, entry: Entry) {
-  return round(async (stage) => {
-    const producer = await stage.contender(entry);
-    await producer.install();
-    const relay = await stage.contender(entry);
-    await relay.prepare();
-    await relay.start();
-    async function time(count: number, perSecond: number, producers: number) {
-      await sink.expect(count);
-      const committingAt = await producer.commitAtRate(count, perSecond, producers);
-      await sink.complete();
-      return (await sink.arrivals()).map((at, n) => at - committingAt[n]!);
-    }
-    // A warm-up.
-    await time(Math.ceil(messages / 40), 1000, 16);
-    const crowded = await time(Math.ceil(messages / 40), 500, 16);
-    const calm = await time(Math.ceil(messages / 80), 100, 1);
-    await relay.stop();
-    return { calm, crowded };
-  });
+async function startTiming({ sink, messages }: Rig, stage: Stage, entry: Entry) {
+  const producer = await stage.contender(entry);
+  await producer.install();
+  const relay = await stage.contender(entry);
+  await relay.prepare();
+  await relay.start();
+  async function time(count: number, perSecond: number, producers: number) {
+    await sink.expect(count);
+    const committingAt = await producer.commitAtRate(count, perSecond, producers);
+    await sink.complete();
+    return (await sink.arrivals()).map((at, n) => at - committingAt[n]!);
+  }
+  // A warm-up.
+  await time(Math.ceil(messages / 25), 1000, 16);
+  // Or its polling would fall into the others' turns.
+  relay.freeze(true);
+  return {
+    async turn() {
+      relay.freeze(false);
+      await sleep(THAW_MS);
+      const calm = await time(Math.ceil(messages / 1000), 100, 1);
+      const crowded = await time(Math.ceil(messages / 500), 500, 16);
+      relay.freeze(true);
+      return { calm, crowded };
+    },
+    finish() {
+      relay.freeze(false);
+      return relay.stop();
+    },
+  };
 }
 
 export async function latency(rig: Rig): Promise<Findings> {
   const names = Object.keys(ENTRIES) as (keyof typeof ENTRIES)[];
-  const runs = await interleave(Math.min(rig.rounds, 3), names, (name) =>
-    timeMessages(rig, ENTRIES[name]),
+  const runs = await sideBySide(
+    { ...rig, rounds: Math.min(rig.rounds, 3) },
+    TURNS,
+    names,
+    (stage, name) => startTiming(rig, stage, ENTRIES[name]),
   );
   function compare(title: string, load: "calm" | "crowded", share: number, atMost?: number) {
-    const all = mapValues(runs, (rounds) => rounds.map((run) => percentile(run[load], share)));
+    const all = mapValues(runs, (rounds) =>
+      rounds.map((turns) =>
+        percentile(
+          turns.flatMap((turn) => turn[load]),
+          share,
+        ),
+      ),
+    );
     const { twinbox, ...peers } = all;
     const rounds = divide(twinbox, best("lowest", Object.values(peers)));
     return {
