@@ -75,8 +75,10 @@ export function captureAmbient(limits: Limits): Metadata {
   const { context, trace } = ambient.getStore() ?? NOTHING;
   const rules = { what: "The context", maxBytes: limits.metadataBytes, allowToJSON: false };
   const span = activeSpan();
+  const { traceparent, tracestate } = span ? traceOf(span) : trace;
   return {
-    ...(span ? traceOf(span) : trace),
+    traceparent,
+    tracestate,
     context: Object.keys(context).length ? toExactJson(context, rules) : undefined,
   };
 }

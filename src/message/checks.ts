@@ -1,6 +1,6 @@
 import { describeError, type ErrorCode, show, TwinboxError } from "../contracts/errors.js";
 import { encodeAttribute } from "./http-binding.js";
-import { isRecord, parseJson, tooLarge } from "./json.js";
+import { isOver, isRecord, parseJson, tooLarge } from "./json.js";
 import type { Limits, Message, Metadata } from "./message.js";
 
 const MAX_ID_BYTES = 256;
@@ -27,7 +27,7 @@ function checkText(text: unknown, code: ErrorCode, what: string, maxBytes: numbe
   const isFit =
     typeof text === "string" &&
     text !== "" &&
-    Buffer.byteLength(text) <= maxBytes &&
+    !isOver(text, maxBytes) &&
     text.isWellFormed() &&
     !text.includes("\0");
   if (!isFit) {
@@ -83,7 +83,7 @@ export function checkMetadataSize({ context = "", headers = "" }: Metadata, limi
 /** Why a stored row cannot be sent, if so. A plain INSERT has passed none of `send`'s checks. */
 export function whyUnsendable(message: Message, limits: Limits): string | undefined {
   const { payload, context, headers, orderKey, time } = message;
-  if (Buffer.byteLength(payload) > limits.payloadBytes || parseJson(payload) === undefined) {
+  if (isOver(payload, limits.payloadBytes) || parseJson(payload) === undefined) {
     return `The payload is not JSON text in UTF-8 of at most ${limits.payloadBytes} bytes.`;
   }
   if (context !== undefined && !isRecord(parseJson(context))) {

@@ -78,8 +78,13 @@ export function toExactJson(value: unknown, rules: JsonRules): string {
 
   visit(value);
   const text = hasNegativeZero ? stringifyKeepingSigns(value) : JSON.stringify(value);
-  if (Buffer.byteLength(text) > rules.maxBytes) throw tooLarge(rules.what, rules.maxBytes);
+  if (isOver(text, rules.maxBytes)) throw tooLarge(rules.what, rules.maxBytes);
   return text;
+}
+
+/** Whether the text takes more than `maxBytes` in UTF-8. Counting is slow, and short text needs none. */
+export function isOver(text: string, maxBytes: number): boolean {
+  return 3 * text.length > maxBytes && Buffer.byteLength(text) > maxBytes;
 }
 
 function hasClassGetters(node: object): boolean {

@@ -65,6 +65,8 @@ export interface Patience {
 }
 
 export interface Inbox<Tx> {
+  /** Hears of each route that will call `once`, so that it can keep room for it. */
+  expect?(service: string, route: string): void;
   /** Records the key and runs `work` in one transaction. "taken" means that both committed. */
   once(key: InboxKey, work: (tx: Tx) => Promise<void>, patience: Patience): Promise<Turn>;
   /** Reserves the key for `ms`, for work outside the database. */

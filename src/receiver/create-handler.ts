@@ -10,6 +10,7 @@ import type { Logger } from "../ports/logger.js";
 import type { Inbox, InboxKey, Turn } from "../ports/store.js";
 import { accept, admit, type Door } from "./admit.js";
 import type { Arrival } from "./arrival.js";
+import { deliveryOf } from "./delivery.js";
 import type { Delivery, Handler, HandlerOptions } from "./handler-types.js";
 import { type Incoming, toFetchHandler } from "./incoming.js";
 import { keepingFailures } from "./keep-failures.js";
@@ -41,6 +42,7 @@ export function createHandler(
   const door: Door = { service, route, credentials, limits, hasOwnLane, callers: options.callers };
   const flow = withDefaults(route.flow);
   const { timeout } = flow;
+  if (options.transaction !== false) inbox.expect?.(service, route.name);
   const running = new Set<string>();
   const logRefusal = refusalLog(logger, { service, lane: route.name });
 
@@ -55,22 +57,9 @@ export function createHandler(
     const data = await accept(door, arrival);
     const fields = { service, lane: route.name, id, attempt };
     let hasRun = false;
-    async function run(extra: { tx?: unknown }): Promise<void> {
+    async function run(tx?: unknown): Promise<void> {
       hasRun = true;
-      let allHeaders: Headers | undefined;
-      const delivery = {
-        data,
-        id,
-        attempt,
-        context,
-        caller,
-        signal,
-        ...extra,
-        // Few handlers look at them, and they are costly to build.
-        get headers(): Headers {
-          return (allHeaders ??= new Headers([...headers]));
-        },
-      };
+      const delivery = deliveryOf(arrival, data, attempt, signal, tx);
       await resume(context, traceIn(headers), () => work(delivery));
     }
     const loseClaim = (): void => abort.abort(new Error("The claim on the message was lost."));
@@ -81,8 +70,8 @@ export function createHandler(
       running.add(name);
       try {
         return await (options.transaction === false
-          ? underClaim(inbox, key, () => run({}), loseClaim)
-          : inTransaction(inbox, key, (tx) => run({ tx }), timeout, signal));
+          ? underClaim(inbox, key, run, loseClaim)
+          : inTransaction(inbox, key, run, timeout, signal));
       } finally {
         running.delete(name);
       }

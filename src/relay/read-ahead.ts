@@ -11,6 +11,8 @@ const FOLLOWERS_PER_KEY = 15;
 const FOLLOWERS_PER_QUEUED = 2;
 const MOST_FOLLOWERS = 20_000;
 const MOST_FOLLOWER_BYTES = 2 * PAGE_BYTES;
+// A rewind that is as quick as any read needs no rest, which spares a second read later.
+const FREE_REWIND_MS = 1;
 
 export interface ReadAheadParts {
   readonly read: (request: ReadRequest) => Promise<Page>;
@@ -36,6 +38,8 @@ export class ReadAhead {
   #followers = 0;
   #followerBytes = 0;
   #queue: Row[] = [];
+  /** How many of the queue's first rows are gone. Shifting a long array for each is slow. */
+  #taken = 0;
   #queuedBytes = 0;
   #cursor: unknown;
   #hasMore = false;
@@ -52,17 +56,17 @@ export class ReadAhead {
   }
 
   get size(): number {
-    return this.#queue.length;
+    return this.#queue.length - this.#taken;
   }
 
   /** Whether nothing is queued and nothing is on its way. */
   get isDry(): boolean {
-    return this.#queue.length === 0 && !this.#isReading;
+    return this.size === 0 && !this.#isReading;
   }
 
   /** Whether the next rows may be waiting for so many outcomes to free their keys. */
   needsOutcomes(unsettled: number): boolean {
-    return this.#heldKeys.size > 0 && this.#queue.length <= unsettled;
+    return this.#heldKeys.size > 0 && this.size <= unsettled;
   }
 
   /** Says that the store may have rows that earlier reads did not see. */
@@ -72,12 +76,16 @@ export class ReadAhead {
   }
 
   take(count: number): Row[] {
-    return this.#takeFrom(0, count);
+    const rows = this.#queue.slice(this.#taken, this.#taken + count);
+    this.#taken += rows.length;
+    if (this.#taken >= this.size) this.#forgetTaken();
+    return this.#handOut(rows);
   }
 
   /** Takes the newest row that `fits`, or else the oldest. */
   takeNewest(fits: (row: Row) => boolean): Row[] {
-    return this.#takeFrom(Math.max(0, this.#queue.findLastIndex(fits)), 1);
+    this.#forgetTaken();
+    return this.#handOut(this.#queue.splice(Math.max(0, this.#queue.findLastIndex(fits)), 1));
   }
 
   /** Call once a row's outcome is stored. True if that freed an order key. */
@@ -98,7 +106,7 @@ export class ReadAhead {
     if (!this.#isFull) return;
     this.#isSkipping = this.#hasMore;
     this.#isWanted = this.#owesRewind = true;
-    for (const { position } of this.#takeFrom(0, this.size)) this.release(position, false);
+    for (const { position } of this.take(this.size)) this.release(position, false);
   }
 
   stopSkipping(): void {
@@ -107,14 +115,13 @@ export class ReadAhead {
 
   stop(): void {
     this.#isStopped = true;
-    this.#queue = [];
+    [this.#queue, this.#taken] = [[], 0];
     this.#alarm.clear();
   }
 
   get #isFull(): boolean {
     // Followers count for a little: they will fill the queue, unless their keys are slow.
-    const ahead =
-      this.#queue.length + Math.min(this.#followers, FOLLOWERS_PER_QUEUED * this.#queue.length);
+    const ahead = this.size + Math.min(this.#followers, FOLLOWERS_PER_QUEUED * this.size);
     return ahead > PAGE_ROWS / 2 || this.#queuedBytes > PAGE_BYTES / 2;
   }
 
@@ -133,9 +140,12 @@ export class ReadAhead {
     this.#queuedBytes += row.payload.length;
   }
 
-  #takeFrom(start: number, count: number): Row[] {
-    const rows =
-      start === 0 && count === 1 ? [this.#queue.shift()!] : this.#queue.splice(start, count);
+  #forgetTaken(): void {
+    this.#queue = this.#queue.slice(this.#taken);
+    this.#taken = 0;
+  }
+
+  #handOut(rows: Row[]): Row[] {
     for (const row of rows) this.#queuedBytes -= row.payload.length;
     this.#fill();
     return rows;
@@ -170,7 +180,7 @@ export class ReadAhead {
       });
       trouble.clear();
       // Rewinding walks every dead index entry, which is slow while vacuum is held back.
-      if (rewind) this.#rewindAt = performance.now() + restAfter(startedAt);
+      if (rewind) this.#rewindAt = performance.now() + restAfter(startedAt + FREE_REWIND_MS);
       if (!this.#isStopped) this.#accept(page, busyKeys);
     } catch (error) {
       // Stopping closes the connections under a read, which is no trouble.

@@ -38,29 +38,40 @@ export function compose(
   const { id, headers } = options;
   if (id !== undefined) checkId(id);
   if (headers !== undefined) checkHeaders(headers);
-  const metadata = { ...captureAmbient(limits), headers: headers && JSON.stringify(headers) };
-  checkMetadataSize(metadata, limits);
-  const due = parseDue(declaration, options);
+  const { context, traceparent, tracestate } = captureAmbient(limits);
+  const { at, delay } = parseDue(declaration, options);
+  const messages: Content[] = [];
+  // Spelt out, since spreading objects of changing shapes is slow enough to show in every commit.
+  const batch: Batch = {
+    context,
+    headers: headers && JSON.stringify(headers),
+    traceparent,
+    tracestate,
+    at,
+    delay,
+    messages,
+  };
+  checkMetadataSize(batch, limits);
 
   let bytes = 0;
-  const messages = Array.from(payloads, (data, index): Content => {
-    const place = payloads.length > 1 ? ` at index ${index}` : "";
-    const content = encode(
+  for (const data of payloads) {
+    const place = payloads.length > 1 ? ` at index ${messages.length}` : "";
+    const payload = encode(
       declaration,
       data,
       `The payload of "${declaration.name}"${place}`,
       limits,
     );
-    bytes += content.payload.length;
+    bytes += payload.length;
     if (bytes > MAX_BATCH_BYTES) {
       throw new TwinboxError(
         "TOO_LARGE",
         `One call takes ${MAX_BATCH_BYTES} bytes of payloads at most. Split it into several.`,
       );
     }
-    return { id: id ?? newMessageId(), ...content };
-  });
-  return { ...metadata, ...due, messages };
+    messages.push({ id: id ?? newMessageId(), orderKey: orderKeyOf(declaration, data), payload });
+  }
+  return batch;
 }
 
 /** Refuses an option that the call does not have, such as `headers` on an event. */
@@ -94,17 +105,15 @@ function parseDue(
   return { at: at.getTime() };
 }
 
-function encode(
-  { name, schema, orderKey }: Command | Event,
-  data: unknown,
-  what: string,
-  limits: Limits,
-): Omit<Content, "id"> {
+function encode({ schema }: Command | Event, data: unknown, what: string, limits: Limits): string {
   const allowToJSON = schema !== undefined;
   const payload = toExactJson(data, { what, maxBytes: limits.payloadBytes, allowToJSON });
   if (schema) checkRoundTrip(schema, payload, what);
-  if (!orderKey) return { payload };
+  return payload;
+}
 
+function orderKeyOf({ name, orderKey }: Command | Event, data: unknown): string | undefined {
+  if (!orderKey) return undefined;
   let key: unknown;
   try {
     key = orderKey(data);
@@ -117,7 +126,7 @@ function encode(
   }
   if (Number.isFinite(key)) key = String(key);
   checkOrderKey(key, name);
-  return { payload, orderKey: key };
+  return key;
 }
 
 function checkRoundTrip(

@@ -100,7 +100,9 @@ function write<Ids>(
     throw invalidOption(`The data of ${call}()`, payloads, "Pass an array.");
   const batch = compose(declaration, payloads, options, binding.limits);
   const lane = { service: contract.name, name: declaration.name, kind: declaration.kind };
-  for (const content of batch.messages) binding.check(lane, { ...batch, ...content });
+  const { context, headers, traceparent, tracestate } = batch;
+  for (const { id, orderKey, payload } of batch.messages)
+    binding.check(lane, { id, orderKey, payload, context, headers, traceparent, tracestate });
   const written: Promise<Ids> = store.write(tx, lane, batch).then(
     () => idsOf(batch),
     (error: unknown) => {

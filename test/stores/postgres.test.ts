@@ -163,6 +163,31 @@ describe.skipIf(!hasPostgres)("joining a pg transaction", () => {
     expect((await heard).payload).toBe("outbox/shop/job");
     expect((await heard).processId).not.toBe(rows[0].pid);
   });
+
+  test("a lane's name from a plain INSERT never becomes SQL", async () => {
+    const { db, shop, client } = await setUp();
+    const heard: unknown[] = [];
+    await client.on("notification", ({ payload }) => heard.push(payload)).query("listen twinbox");
+    await client.query(
+      `insert into twinbox.outbox (service, lane, payload, dead_at, error)
+       select 'shop', unnest($1::text[]), '{}', now(), 'no'`,
+      [["x'; notify twinbox, 'injected", "job"]],
+    );
+    expect(await shop.dead.replay({ all: true })).toBe(2);
+    await eventually(() => expect(heard).toEqual(["outbox/shop/job"]));
+    expect(await db.sql("select from twinbox.outbox where dead_at is null")).toHaveLength(2);
+  });
+
+  test("small and large payloads of one page arrive whole, and in their order", async () => {
+    const { store, shop } = await setUp();
+    const payloads = [10, 5000, 20, 900_000, 30].map((length) => "é".repeat(length / 2));
+    await shop.transaction((tx) => shop.sendMany(tx, job, payloads));
+    const relay = await store.connect();
+    onTestFinished(() => relay.close());
+    const request = { cursor: undefined, rewind: true, skip: [], rows: 1000, bytes: 4e6 };
+    const { rows } = await relay.read({ service: "shop", name: "job", kind: "command" }, request);
+    expect(rows.map(({ payload }) => JSON.parse(payload))).toEqual(payloads);
+  });
 });
 
 describe.skipIf(!hasPostgres)("the application's pool", () => {
@@ -240,6 +265,20 @@ describe.skipIf(!hasPostgres)("the application's pool", () => {
     await eventually(() => expect(isHandled).toBe(true));
     expect((await pool.query("select 1 as one")).rows).toEqual([{ one: 1 }]);
     expect(waiting).toBe(6);
+    gate.open();
+    await eventually(() => expect(waiting).toBe(40));
+  });
+
+  test("a pool's only route gets the handlers' whole share", async () => {
+    const { pool, shop, server } = await setUp();
+    const gate = latch();
+    let waiting = 0;
+    server.mount(shop.handler(slow, () => (waiting++, gate.opened)));
+    await shop.transaction((tx) => shop.sendMany(tx, slow, Array(40).fill({})));
+    await shop.relay();
+    await eventually(() => expect(waiting).toBe(8));
+    await pool.query("select 1");
+    expect(waiting).toBe(8);
     gate.open();
     await eventually(() => expect(waiting).toBe(40));
   });

@@ -1,13 +1,15 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "./pg-types.js";
-import { prepared } from "./prepared.js";
 import { ignore, type Run } from "./statements.js";
 import type { PostgresWake } from "./wake.js";
 
 // A lone commit is announced at once. A stream of them shares one NOTIFY in each gap.
-const GAP_MS = 5;
+export const GAP_MS = 5;
 const BURST = 10;
-const NOTIFY = prepared("select pg_notify($1, key) from unnest($2::text[]) as key");
+// In a flood, a relay reads on by itself, and a NOTIFY would only take a connection from the commits.
+const FLOOD = { commits: 150, withinMs: 100, gapMs: 25 };
+// A key goes into SQL text. One that fails this came from a plain INSERT, and names no relay's lane.
+const LANE_KEY = /^[\w./-]+$/;
 
 /**
  * Tells relays which lanes have new rows. It sends NOTIFY after the business transaction and on
@@ -19,10 +21,13 @@ export class Announcer {
   readonly #run: Run;
   readonly #channel: string;
   readonly #wake: PostgresWake;
-  readonly #written = new WeakMap<Client, Set<string>>();
+  readonly #written = new WeakMap<Client, string[]>();
   readonly #waiting = new Set<string>();
   #isSending = false;
   #nextAt = 0;
+  #commits = 0;
+  #countedSince = 0;
+  #floodUntil = 0;
 
   constructor(run: Run, channel: string, wake: PostgresWake) {
     this.#run = run;
@@ -37,9 +42,19 @@ export class Announcer {
   /** Announces a lane once the client's transaction is over, whoever began it. */
   afterTransaction(client: Client, key: string): void {
     if (this.#wake === "poll") return;
-    const known = this.#written.get(client);
-    if (known) return void known.add(key);
-    const keys = new Set([key]);
+    const keys = this.#written.get(client) ?? this.#follow(client);
+    if (!keys.includes(key)) keys.push(key);
+  }
+
+  announce(keys: Iterable<string>): void {
+    if (this.#wake === "poll") return;
+    if (++this.#commits === FLOOD.commits) this.#lookForFlood();
+    for (const key of keys) this.#waiting.add(key);
+    if (!this.#isSending) void this.#send();
+  }
+
+  #follow(client: Client): string[] {
+    const keys: string[] = [];
     const onIdle = (): void => {
       if (client.getTransactionStatus?.() === "T") return;
       client.off("drain", onIdle);
@@ -48,12 +63,7 @@ export class Announcer {
     };
     this.#written.set(client, keys);
     client.on("drain", onIdle);
-  }
-
-  announce(keys: Iterable<string>): void {
-    if (this.#wake === "poll") return;
-    for (const key of keys) this.#waiting.add(key);
-    if (!this.#isSending) void this.#send();
+    return keys;
   }
 
   async #send(): Promise<void> {
@@ -65,12 +75,29 @@ export class Announcer {
       this.#waiting.clear();
       for (const listener of this.listeners) keys.forEach((key) => listener(key));
       if (this.#wake !== "notify") continue;
-      this.#nextAt = Math.max(this.#nextAt, performance.now() - BURST * GAP_MS) + GAP_MS;
+      this.#spendTurn();
+      const script = keys
+        .filter((key) => LANE_KEY.test(key))
+        .map((key) => `notify "${this.#channel}", '${key}';`);
       // Polling finds what a lost hint would have shown.
-      await this.#run(NOTIFY, [this.#channel, keys]).catch(ignore);
+      await this.#run(script.join("")).catch(ignore);
       const wait = this.#nextAt - performance.now();
       if (wait > 0) await sleep(wait, undefined, { ref: false });
     }
     this.#isSending = false;
+  }
+
+  #spendTurn(): void {
+    const now = performance.now();
+    this.#nextAt =
+      now < this.#floodUntil
+        ? now + FLOOD.gapMs
+        : Math.max(this.#nextAt, now - BURST * GAP_MS) + GAP_MS;
+  }
+
+  #lookForFlood(): void {
+    const now = performance.now();
+    if (now - this.#countedSince < FLOOD.withinMs) this.#floodUntil = now + FLOOD.withinMs;
+    [this.#commits, this.#countedSince] = [0, now];
   }
 }

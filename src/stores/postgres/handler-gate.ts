@@ -1,6 +1,8 @@
 interface Route {
   held: number;
   readonly waiting: Set<() => void>;
+  /** Routes that hold equally few take turns. */
+  servedAt: number;
 }
 
 const gates = new WeakMap<object, HandlerGate>();
@@ -13,6 +15,7 @@ export class HandlerGate {
   readonly #routes = new Map<string, Route>();
   readonly #reserve: number;
   #free: number;
+  #served = 0;
 
   /** One gate for a pool, however many services use it. */
   static of(pool: object, size: number): HandlerGate {
@@ -27,23 +30,27 @@ export class HandlerGate {
     this.#reserve = Math.floor((this.#free + 2) / 4);
   }
 
+  /** A route that is known has connections kept for it, even before its first request. */
+  routeOf(name: string): Route {
+    let route = this.#routes.get(name);
+    if (!route) this.#routes.set(name, (route = { held: 0, waiting: new Set(), servedAt: 0 }));
+    return route;
+  }
+
   /** Gives undefined, without running `work`, if `signal` aborts first. */
   async through<T>(
     name: string,
     signal: AbortSignal,
     work: () => Promise<T>,
   ): Promise<T | undefined> {
-    const route = this.#routes.get(name) ?? { held: 0, waiting: new Set() };
-    this.#routes.set(name, route);
+    const route = this.routeOf(name);
     if (!(await this.#enter(route, signal))) return undefined;
     try {
       return await work();
     } finally {
       route.held--;
       this.#free++;
-      // To the back, so that routes which hold equally few take turns.
-      this.#routes.delete(name);
-      this.#routes.set(name, route);
+      route.servedAt = ++this.#served;
       this.#admit();
     }
   }
@@ -59,19 +66,20 @@ export class HandlerGate {
         signal.removeEventListener("abort", leave);
         resolve(true);
       };
-      signal.addEventListener("abort", leave, { once: true });
+      signal.addEventListener("abort", leave);
       route.waiting.add(enter);
       this.#admit();
     });
   }
 
   #admit(): void {
+    const reserve = this.#routes.size > 1 ? this.#reserve : 0;
     while (this.#free > 0) {
       let neediest: Route | undefined;
       for (const route of this.#routes.values()) {
-        if (route.waiting.size > 0 && route.held < (neediest?.held ?? Infinity)) neediest = route;
+        if (route.waiting.size > 0 && (!neediest || isNeedier(route, neediest))) neediest = route;
       }
-      if (!neediest || (neediest.held > 0 && this.#free <= this.#reserve)) return;
+      if (!neediest || (neediest.held > 0 && this.#free <= reserve)) return;
       const [enter] = neediest.waiting;
       neediest.waiting.delete(enter!);
       neediest.held++;
@@ -79,4 +87,8 @@ export class HandlerGate {
       enter!();
     }
   }
+}
+
+function isNeedier(route: Route, other: Route): boolean {
+  return (route.held - other.held || route.servedAt - other.servedAt) < 0;
 }

@@ -6,8 +6,8 @@ import { type Prepared, prepared } from "./prepared.js";
 export const MARK = "select set_config('twinbox.sending', $1, true) as value";
 
 export interface OutboxStatements {
-  /** Takes `valuesOfOne`. */
-  readonly insertOne: Prepared;
+  /** The statement and the values for a batch of one message. */
+  readonly insertOne: (lane: Lane, batch: Batch) => [Prepared, unknown[]];
   /** Takes `valuesOfAll`. */
   readonly insert: string;
   /** Like `insert`, and gives the transaction's id. */
@@ -24,8 +24,18 @@ export function outboxStatements(s: string): OutboxStatements {
   const insert = `${into} select $1, $2, id, nullif(order_key, ''), payload, ${shared}
     from unnest($3::text[], $4::text[], $5::text[]) as m (id, order_key, payload)`;
   const identify = "select pg_current_xact_id()::text as value";
+  const insertFull = prepared(`${into} values ($1, $2, $3, $4, $5, ${shared})`);
+  // Each parameter costs both ends a little, and many messages need only these.
+  const insertBare = prepared(`insert into ${s}.outbox
+    (service, lane, message_id, order_key, payload) values ($1, $2, $3, $4, $5)`);
   return {
-    insertOne: prepared(`${into} values ($1, $2, $3, $4, $5, ${shared})`),
+    insertOne(lane, batch) {
+      const { id, orderKey, payload } = batch.messages[0]!;
+      const { context, headers, traceparent, tracestate, at, delay } = batch;
+      return (context ?? headers ?? traceparent ?? tracestate ?? at ?? delay) === undefined
+        ? [insertBare, [lane.service, lane.name, id, orderKey, payload]]
+        : [insertFull, valuesOf(lane, batch, [id, orderKey, payload])];
+    },
     insert,
     insertAndIdentify: `with written as (${insert}) ${identify}`,
     insertIfMarked: `
@@ -33,11 +43,6 @@ export function outboxStatements(s: string): OutboxStatements {
       written as (${insert} where (select is_marked from guard))
       ${identify} from guard where is_marked`,
   };
-}
-
-export function valuesOfOne(lane: Lane, batch: Batch): unknown[] {
-  const { id, orderKey, payload } = batch.messages[0]!;
-  return valuesOf(lane, batch, [id, orderKey, payload]);
 }
 
 export function valuesOfAll(lane: Lane, batch: Batch): unknown[] {

@@ -1,6 +1,6 @@
 import type { RelayConnection } from "../../ports/relay-connection.js";
 import { PRUNE_BATCH } from "../shared/store-options.js";
-import type { Announcer } from "./announcer.js";
+import { type Announcer, GAP_MS } from "./announcer.js";
 import type { Driver } from "./driver.js";
 import { followLog } from "./follow-log.js";
 import { checkMigrated } from "./migrations.js";
@@ -12,6 +12,7 @@ import type { Run } from "./statements.js";
 import type { PostgresWake } from "./wake.js";
 
 const WORK_CONNECTIONS = 3;
+const BUSY_ROWS = 3;
 const ago = (ms: string): string => `now() - ${ms}::float8 * interval '1 ms'`;
 
 /** Every write is one statement, so a relay that freezes never holds a lock. */
@@ -32,13 +33,22 @@ export async function connectRelay(
   const closing = new AbortController();
   let isListening = false;
   const onChange = (isUp: boolean): void => void (isListening = isUp);
+  let isWatched = false;
+  const reader = postgresReader(run, s);
   const connection: RelayConnection = {
     ...postgresLeases(leasing.run, schema, wakeBy),
-    ...postgresReader(run, s),
+    ready: reader.ready,
+    async read(lane, request) {
+      const page = await reader.read(lane, request);
+      // Producers announce a flood only now and then.
+      const isBusy = isWatched && !page.more && page.rows.length >= BUSY_ROWS;
+      return isBusy ? { ...page, nextDueIn: Math.min(page.nextDueIn ?? GAP_MS, GAP_MS) } : page;
+    },
     settle: postgresSettle(run, s, keep),
     ...pruning(run, s, keep),
     async watch(wake, health) {
       if (wakeBy === "poll") return;
+      isWatched = wakeBy === "notify";
       announcer.listeners.add(wake);
       closing.signal.addEventListener("abort", () => announcer.listeners.delete(wake));
       if (wakeBy === "replication")
@@ -55,7 +65,8 @@ export async function connectRelay(
     },
   };
   try {
-    await checkMigrated(run, schema);
+    // The leases come next, and their connection can open meanwhile.
+    await Promise.all([checkMigrated(run, schema), leasing.run("select")]);
   } catch (error) {
     await connection.close();
     throw error;

@@ -9,6 +9,7 @@ import { execute, inTime, isIdle, query, type Run, STALL_MS } from "./statements
 import { inTransaction } from "./transaction.js";
 
 export const KEY = "(service, route, producer, message_id)";
+const IDLE_LIMIT = "idle_in_transaction_session_timeout";
 
 /** Records the key and runs `work` in one transaction. */
 export type Once<Tx> = (
@@ -41,23 +42,25 @@ export function takeStatement(s: string): string {
 export function onceOn(pool: Pool, s: string): Once<Client> {
   // The usual case. It reads no table, so the plan that is kept cannot be a bad one.
   const takeIfNew = prepared(`
-    insert into ${s}.inbox ${KEY} select $1::text, $2::text, $3::text, $4::text where ${isAloneIn(s)}
+    insert into ${s}.inbox ${KEY} select $1::text, $2::text, $3::text, $4::text
+    where set_config('${IDLE_LIMIT}', $5, true) is not null and ${isAloneIn(s)}
     on conflict do nothing`);
   const take = takeStatement(s);
   return (key, work, limit) => {
-    const values = valuesOf(key);
+    const serverLimit = String(serverLimitFor(limit));
+    const values = [...valuesOf(key), serverLimit];
     let call: string | undefined;
     // Sent with BEGIN where it can be, which saves one round trip in four.
     function setUp(client: Client): string {
       // What the client's last user left on its way may be a DISCARD ALL.
       call = isIdle(client) ? callOf(client, takeIfNew, values) : undefined;
-      return `set local idle_in_transaction_session_timeout = ${serverLimitFor(limit)}; ${call ?? ""}`;
+      return call ?? `set local ${IDLE_LIMIT} = ${serverLimit}`;
     }
     async function takeAndWork(loan: Client, client: Client, inserted: number): Promise<Turn> {
       if (!call) inserted = await inTime(STALL_MS, execute(client, takeIfNew, values));
       const turn = inserted
         ? "taken"
-        : ((await query(client, take, [...values, null, null], STALL_MS))[0]?.[0] as Turn);
+        : ((await query(client, take, [...valuesOf(key), null, null], STALL_MS))[0]?.[0] as Turn);
       if (turn === "taken") await within(limit, work(loan), () => handlerAbandoned(limit));
       return turn;
     }
@@ -83,6 +86,8 @@ export function postgresInbox<Tx>(
     on conflict ${KEY} do update set claim = null, claimed_until = null, recorded_at = default`;
 
   return {
+    expect: (service, route) => void gate.routeOf(`${service}/${route}`),
+
     async once(key, work, { queueing, limit }) {
       const turn = await gate.through(`${key.service}/${key.route}`, queueing, () =>
         once(key, work, limit),

@@ -1,36 +1,47 @@
-import { boxOf, type Lane, type Row } from "../../ports/lane.js";
+import { type Box, boxOf, type Lane, type Row } from "../../ports/lane.js";
 import type { ReadRequest, RelayConnection } from "../../ports/relay-connection.js";
 import { type DueScan, type Head, readPage } from "../shared/read-page.js";
 import { ROW_WIDTH, toRow, type Values } from "../shared/sql-rows.js";
-import { dueStatement, headsStatement, readyStatement } from "./read-statements.js";
+import type { Prepared } from "./prepared.js";
+import {
+  dueStatement,
+  headsStatement,
+  payloadsStatement,
+  readyStatement,
+} from "./read-statements.js";
 import type { Run } from "./statements.js";
 
 // Transactions commit out of order. A reader that has caught up looks this far back, so that most
 // late rows need not wait for a rewind.
 const LOOK_BACK_MICROS = 250_000;
+const TIME = 5;
+const [DUE_AT, LARGE_SIZE] = [ROW_WIDTH, ROW_WIDTH + 1];
 
 export function postgresReader(run: Run, s: string): Pick<RelayConnection, "read" | "ready"> {
-  const due = { outbox: dueStatement(s, "outbox"), deliveries: dueStatement(s, "deliveries") };
-  const heads = {
-    outbox: headsStatement(s, "outbox"),
-    deliveries: headsStatement(s, "deliveries"),
-  };
+  const statementsOf = (box: Box): Record<"due" | "heads" | "payloads", Prepared> => ({
+    due: dueStatement(s, box),
+    heads: headsStatement(s, box),
+    payloads: payloadsStatement(s, box),
+  });
+  const boxes = { outbox: statementsOf("outbox"), deliveries: statementsOf("deliveries") };
   const ready = readyStatement(s);
 
   return {
     read(lane, request) {
       const { rows, bytes, followers = 0 } = request;
-      const box = boxOf(lane);
+      const { due, heads, payloads } = boxes[boxOf(lane)];
       const common = [lane.service, lane.name, `{${request.skip.join(",")}}`];
       return readPage(
         {
           async due(after) {
             const values = [...common, rows, bytes, after?.dueAt, after?.position ?? 0];
-            return toDueScan(await run(due[box], values), lane, request);
+            const { scan, large } = toDueScan(await run(due, values), lane, request);
+            if (large.length === 0) return scan;
+            return { ...scan, rows: withPayloads(scan.rows, large, await run(payloads, [large])) };
           },
           async heads(from, limit) {
             const values = [...common, limit + followers, bytes, from, 1 + followers];
-            return toHeads(await run(heads[box], values), lane);
+            return toHeads(await run(heads, values), lane);
           },
         },
         request,
@@ -48,29 +59,59 @@ export function postgresReader(run: Run, s: string): Pick<RelayConnection, "read
   };
 }
 
-function toDueScan(result: Values[], lane: Lane, request: ReadRequest): DueScan {
-  const [dueAt, fillsBytes, nextDueIn, hasKeys] = result.at(-1)!.slice(ROW_WIDTH);
-  const rows = result[0]![0] === null ? [] : result.map((values) => toRow(values, lane));
-  const position = rows.at(-1)?.position;
-  const isCaughtUp = !fillsBytes && rows.length < request.rows;
-  return {
+function rowOf(values: Values, lane: Lane): Row {
+  return toRow(values, lane, 1000);
+}
+
+/** `large` has the positions of the rows whose payloads are still to be read. */
+function toDueScan(
+  result: Values[],
+  lane: Lane,
+  request: ReadRequest,
+): { scan: DueScan; large: string[] } {
+  const rows: Row[] = [];
+  const large: string[] = [];
+  let last: Values | undefined;
+  let bytes = 0;
+  for (const values of result) {
+    if (values[0] === null || bytes >= request.bytes) continue;
+    const row = rowOf((last = values), lane);
+    const size = Number(values[LARGE_SIZE]);
+    if (size > 0 && size <= request.bytes) large.push(row.position);
+    bytes += size || Buffer.byteLength(row.payload);
+    rows.push(row);
+  }
+  const [nextDueIn, hasKeys] = result.findLast(([position]) => position === null)!.slice(ROW_WIDTH);
+  const isFull = bytes >= request.bytes;
+  const lookBack = !isFull && rows.length < request.rows ? LOOK_BACK_MICROS : 0;
+  const dueAt = Number(last?.[DUE_AT] ?? last?.[TIME]);
+  const scan = {
     rows,
     // A time from before 1970 may be out of range, and no cursor only means a longer walk.
-    last:
-      position === undefined || Number(dueAt) < 0
-        ? undefined
-        : { dueAt: Number(dueAt) - (isCaughtUp ? LOOK_BACK_MICROS : 0), position },
-    isFull: Boolean(fillsBytes),
+    last: dueAt >= 0 ? { dueAt: dueAt - lookBack, position: rows.at(-1)!.position } : undefined,
+    isFull,
     nextDueIn: nextDueIn ? Number(nextDueIn) : undefined,
     hasKeys: Boolean(hasKeys),
   };
+  return { scan, large };
+}
+
+/** Leaves out a row that was removed between the two statements. */
+function withPayloads(rows: readonly Row[], large: readonly string[], found: Values[]): Row[] {
+  const payloads = new Map<unknown, unknown>(large.map((position) => [position, undefined]));
+  for (const [position, payload] of found) payloads.set(position, payload);
+  return rows.flatMap((row) => {
+    if (!payloads.has(row.position)) return row;
+    const payload = payloads.get(row.position);
+    return typeof payload === "string" ? { ...row, payload } : [];
+  });
 }
 
 function toHeads(result: Values[], lane: Lane): Head[] {
   const heads: Head[] = [];
   let followers: Row[] = [];
   for (const values of result) {
-    const row = values[0] === null ? undefined : toRow(values, lane);
+    const row = values[0] === null ? undefined : rowOf(values, lane);
     const key = row?.orderKey ?? String(values[ROW_WIDTH]);
     if (key !== heads.at(-1)?.key) {
       followers = [];

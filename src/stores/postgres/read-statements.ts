@@ -1,5 +1,5 @@
 import type { Box } from "../../ports/lane.js";
-import { BLOCKS_KEY, BY_DUE_TIME, BY_KEY, rowColumns } from "../shared/sql-rows.js";
+import { BLOCKS_KEY, BY_DUE_TIME, BY_KEY, ROW_WIDTH, rowColumns } from "../shared/sql-rows.js";
 import { type Prepared, prepared } from "./prepared.js";
 
 // Every look is written as "order by the index, limit n". Without that, a planner with stale
@@ -14,20 +14,19 @@ function micros(time: string): string {
   return `least(greatest(date_part('epoch', ${time}) * 1e6::float8, -1e18), 1e18)::bigint`;
 }
 
-/** What `toRow` reads. The driver decodes each value that is not null, so the usual ones are null. */
+/**
+ * What `toRow` reads, but with the time in microseconds. The driver decodes each value that is not
+ * null, so the usual ones are null.
+ */
 function columnsOf(box: Box, payload: string): string {
   const usual = new Map([
     ["attempts", "nullif(attempts, 0)"],
     ["service", "null"],
     ["lane", "null"],
   ]);
-  return rowColumns(box, `${micros("created_at")} / 1000`, payload)
+  return rowColumns(box, micros("created_at"), payload)
     .map((column) => usual.get(column) ?? column)
     .join(", ");
-}
-
-function bytesBefore(order: string): string {
-  return `sum(size) over (order by ${order} rows unbounded preceding) - size as bytes_before`;
 }
 
 /** The first row of each key from `from` on, skipping through the index. It is lazy under a limit. */
@@ -48,29 +47,34 @@ function isHeadReady(table: string, inLane: string): string {
 }
 
 /**
- * Rows by due time, after $6 microseconds and position $7. To each it adds its due time, whether it
- * fills the bytes, the wait for the next row that is not due, and whether the lane has keys.
+ * Rows by due time, after $6 microseconds and position $7. To each it adds its due time, unless that
+ * is its creation's, and its size in place of a payload that is over its share of the bytes. A last
+ * row of nulls adds the wait for the next row that is not due, and whether the lane has keys.
  */
 export function dueStatement(s: string, box: Box): Prepared {
   const table = `${s}.${box}`;
+  // A running total of the sizes would double the cost of a row.
+  const isSmall = "octet_length(payload) <= $5::int / $4::int";
   return prepared(`
-    select ${columnsOf(box, "case when size <= $5 then payload end")},
-      ${micros("due_at")}, case when bytes_before + size >= $5 then 1 end, next_due_in, has_keys
-    from (
-      select (
-        select (${micros("due_at")} - ${micros("now()")}) / 1000 + 1 from ${table}
-        where ${IN_LANE} and ${BY_DUE_TIME} and due_at > now() order by due_at limit 1
-      ) as next_due_in, (
-        select 1 from ${table} where ${IN_LANE} and ${BY_KEY} order by order_key limit 1
-      ) as has_keys offset 0
-    ) as lane_state left join (
-      select *, ${bytesBefore("due_at, position")} from (
-        select *, octet_length(payload) as size from ${table}
-        where ${IN_LANE} and ${BY_DUE_TIME} and ${NOT_HELD} and due_at <= now()
-          and (due_at, position) > (coalesce(to_timestamp($6::float8 / 1e6::float8), '-infinity'), $7)
-        order by due_at, position limit $4
-      ) as due
-    ) as page on bytes_before < $5`);
+    (
+      select ${columnsOf(box, `case when ${isSmall} then payload end`)},
+        case when due_at <> created_at then ${micros("due_at")} end,
+        case when not ${isSmall} then octet_length(payload) end
+      from ${table}
+      where ${IN_LANE} and ${BY_DUE_TIME} and ${NOT_HELD} and due_at <= now()
+        and (due_at, position) > (coalesce(to_timestamp($6::float8 / 1e6::float8), '-infinity'), $7)
+      order by due_at, position limit $4
+    ) union all select ${"null, ".repeat(ROW_WIDTH)} (
+      select (${micros("due_at")} - ${micros("now()")}) / 1000 + 1 from ${table}
+      where ${IN_LANE} and ${BY_DUE_TIME} and due_at > now() order by due_at limit 1
+    ), (
+      select 1 from ${table} where ${IN_LANE} and ${BY_KEY} order by order_key limit 1
+    )`);
+}
+
+/** The payloads at the positions in $1. */
+export function payloadsStatement(s: string, box: Box): Prepared {
+  return prepared(`select position, payload from ${s}.${box} where position = any($1::bigint[])`);
 }
 
 /**
@@ -90,7 +94,8 @@ export function headsStatement(s: string, box: Box): Prepared {
     select ${columnsOf(box, "case when size between 1 and $5 and bytes_before < $5 then payload end")},
       case when position is null then key end, case when bytes_before >= $5 then 1 end
     from (
-      select *, ${bytesBefore("key, position")} from (
+      select *, sum(size) over (order by key, position rows unbounded preceding) - size as bytes_before
+      from (
         select * from visited left join lateral (
           select *, case when ${isWanted} then octet_length(payload) else 0 end as size from ${table}
           where head is not null and ${IN_LANE} and ${BY_KEY} and order_key between key and key

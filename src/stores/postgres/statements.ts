@@ -79,7 +79,7 @@ async function submit(
   const isPlain = typeof statement === "string";
   const text = isPlain ? statement : statement.text;
   const held = !isPlain && heldOn(client);
-  const config = held ? { ...options, ...statement } : options ? { ...options, text } : text;
+  const config = configOf(held ? statement : text, options);
   try {
     const result = await client.query(config, values);
     if (held) held.add(statement.name);
@@ -89,6 +89,11 @@ async function submit(
   } catch (error) {
     throw explained(error);
   }
+}
+
+function configOf(statement: string | Prepared, options: object | undefined): string | object {
+  if (!options) return statement;
+  return { ...options, ...(typeof statement === "string" ? { text: statement } : statement) };
 }
 
 export interface Checkout {

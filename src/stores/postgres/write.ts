@@ -5,7 +5,7 @@ import { unlend } from "../shared/lend.js";
 import { notInTransaction, otherDatabase } from "../shared/store-errors.js";
 import type { Announcer } from "./announcer.js";
 import { addressOf, type Source } from "./driver.js";
-import { MARK, type OutboxStatements, valuesOfAll, valuesOfOne } from "./outbox-statements.js";
+import { MARK, type OutboxStatements, valuesOfAll } from "./outbox-statements.js";
 import type { Client } from "./pg-types.js";
 import { execute, ignore, isIdle, query } from "./statements.js";
 import { sourceOf } from "./transaction.js";
@@ -53,7 +53,7 @@ export function clientWriter(statements: OutboxStatements, announcer: Announcer)
     announcer.afterTransaction(client, laneKey(lane));
     if (status !== "T") return letServerDecide(client, valuesOfAll(lane, batch));
     return batch.messages.length === 1
-      ? execute(client, insertOne, valuesOfOne(lane, batch)).then(ignore)
+      ? execute(client, ...insertOne(lane, batch)).then(ignore)
       : execute(client, insert, valuesOfAll(lane, batch)).then(ignore);
   };
 }

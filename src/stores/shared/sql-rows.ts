@@ -25,14 +25,14 @@ export function rowColumns(box: Box, time: string, payload: string): string[] {
 }
 
 /** A read of one lane may leave out the source and the type where they are the lane's own. */
-export function toRow(values: Values, lane?: Lane): Row {
+export function toRow(values: Values, lane?: Lane, ticksPerMs = 1): Row {
   return {
     position: String(values[0]),
     attempts: Number(values[1]),
     id: String(values[2]),
     source: String(values[3] ?? lane?.service),
     type: String(values[4] ?? lane?.name),
-    time: Math.floor(Number(values[5])),
+    time: Math.floor(Number(values[5]) / ticksPerMs),
     orderKey: optional(values[6]),
     context: optional(values[7]),
     headers: optional(values[8]),

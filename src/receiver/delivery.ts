@@ -1,0 +1,33 @@
+import type { Arrival } from "./arrival.js";
+import type { Delivery } from "./handler-types.js";
+
+const HEADERS = Symbol("twinbox.headers");
+
+interface Lazy {
+  [HEADERS]: () => Headers;
+}
+
+// Few handlers look at the headers, and they are costly to build. So is a getter for each message.
+const LAZY_HEADERS: PropertyDescriptor = {
+  enumerable: true,
+  configurable: true,
+  get(this: Lazy) {
+    return this[HEADERS]();
+  },
+};
+
+/** What a handler is given. It has a `tx` only where there is one. */
+export function deliveryOf(
+  { id, context, source: caller, headers }: Arrival,
+  data: unknown,
+  attempt: number,
+  signal: AbortSignal,
+  tx: unknown,
+): Delivery<unknown> & { tx?: unknown } {
+  let all: Headers | undefined;
+  const read = (): Headers => (all ??= new Headers([...headers]));
+  const delivery = { data, id, attempt, context, caller, signal, [HEADERS]: read };
+  if (tx !== undefined) Object.assign(delivery, { tx });
+  return Object.defineProperty(delivery, "headers", LAZY_HEADERS) as typeof delivery &
+    Delivery<unknown>;
+}
