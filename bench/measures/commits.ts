@@ -11,12 +11,12 @@ const ENTRIES = {
   "graphile-worker": { name: "graphile-worker" },
   "pg-boss": { name: "pg-boss" },
 } satisfies Record<string, Entry>;
-const TURN_SECONDS = 0.3;
+const TURN_SECONDS = 0.75;
 
 /** Business transactions a second, each with one row of its own and one message. */
 export async function commits(rig: Rig): Promise<Findings> {
   const names = Object.keys(ENTRIES) as (keyof typeof ENTRIES)[];
-  const turns = await sideBySide(rig, 10, names, async (stage, name) => {
+  const turns = await sideBySide(rig, 5, names, async (stage, name) => {
     const producer = await stage.contender(ENTRIES[name]);
     await producer.install();
     let sent = Math.ceil(rig.messages / 16);

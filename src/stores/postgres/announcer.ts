@@ -7,7 +7,7 @@ import type { PostgresWake } from "./wake.js";
 export const GAP_MS = 5;
 const BURST = 10;
 // In a flood, a relay reads on by itself, and a NOTIFY would only take a connection from the commits.
-const FLOOD = { commits: 150, withinMs: 100, gapMs: 25 };
+const FLOOD = { commits: 60, withinMs: 40, lastsMs: 100, gapMs: 25 };
 // A key goes into SQL text. One that fails this came from a plain INSERT, and names no relay's lane.
 const LANE_KEY = /^[\w./-]+$/;
 
@@ -97,7 +97,7 @@ export class Announcer {
 
   #lookForFlood(): void {
     const now = performance.now();
-    if (now - this.#countedSince < FLOOD.withinMs) this.#floodUntil = now + FLOOD.withinMs;
+    if (now - this.#countedSince < FLOOD.withinMs) this.#floodUntil = now + FLOOD.lastsMs;
     [this.#commits, this.#countedSince] = [0, now];
   }
 }
