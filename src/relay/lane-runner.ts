@@ -89,6 +89,11 @@ export class LaneRunner {
     });
   }
 
+  /** Whether the destination is away, so that the lane only probes it. */
+  get isInOutage(): boolean {
+    return this.#pause !== undefined;
+  }
+
   /** Whether the lane is only waiting for its destination to come back. */
   get isStalled(): boolean {
     return this.#pause !== undefined && !this.#pause.isUntested && this.#inFlight === 0;

@@ -1,20 +1,15 @@
 import type { Command, Event, Route, Subscription } from "../contracts/declarations.js";
-import { invalidOption } from "../contracts/options.js";
 import { listed } from "../contracts/ownership.js";
 import { within } from "../contracts/time-limit.js";
 import { authenticate } from "../identity/authenticate.js";
-import { captureAmbient } from "../identity/context.js";
-import { checkMetadataSize } from "../message/checks.js";
-import { CONTEXT_HEADER, propagationHeaders } from "../message/http-binding.js";
-import type { Batch } from "../ports/store.js";
 import { createHandler, type Work } from "../receiver/create-handler.js";
-import { checkSendOptions, compose, type SendOptions } from "./compose.js";
 import { deadLetters } from "./dead-letters.js";
 import { RunningRelays } from "./running-relays.js";
 import type { Service, ServiceOptions } from "./service-types.js";
+import { signedFetch } from "./signed-fetch.js";
 import { readStatus, shelvesOf } from "./status.js";
-import { urlOf } from "./urls.js";
-import { wire, type Wiring, WIRING } from "./wiring.js";
+import { wire, WIRING } from "./wiring.js";
+import { allIds, onlyId, write } from "./write.js";
 
 const COUNT_MS = 5000;
 
@@ -82,55 +77,4 @@ export function service<
     },
   };
   return Object.defineProperty(self, WIRING, { value: wiring });
-}
-
-// Not async: a refusal must be thrown and the write begun at the call, even if nobody awaits it.
-function write<Ids>(
-  { contract, store, binding }: Wiring,
-  call: Parameters<typeof checkSendOptions>[1],
-  tx: unknown,
-  given: Command | Event,
-  payloads: readonly unknown[],
-  options: SendOptions = {},
-  idsOf: (batch: Batch) => Ids,
-): Promise<Ids> {
-  const declaration = listed(contract, call.startsWith("send") ? "sends" : "publishes", given);
-  checkSendOptions(options, call);
-  if (!Array.isArray(payloads))
-    throw invalidOption(`The data of ${call}()`, payloads, "Pass an array.");
-  const batch = compose(declaration, payloads, options, binding.limits);
-  const lane = { service: contract.name, name: declaration.name, kind: declaration.kind };
-  const { context, headers, traceparent, tracestate } = batch;
-  for (const { id, orderKey, payload } of batch.messages)
-    binding.check(lane, { id, orderKey, payload, context, headers, traceparent, tracestate });
-  const written: Promise<Ids> = store.write(tx, lane, batch).then(
-    () => idsOf(batch),
-    (error: unknown) => {
-      // Where the commit reports it, a forgotten await need not end the process as well.
-      if (store.failWith?.(tx, error)) written.catch(() => {});
-      throw error;
-    },
-  );
-  return written;
-}
-
-const allIds = ({ messages }: Batch): string[] => messages.map(({ id }) => id);
-const onlyId = ({ messages }: Batch): string => messages[0]!.id;
-
-async function signedFetch(
-  { urls, binding, credentials }: Wiring,
-  callee: string,
-  path: string,
-  init: RequestInit = {},
-): Promise<Response> {
-  const url = urlOf(urls, callee, path);
-  const ambient = captureAmbient(binding.limits);
-  checkMetadataSize(ambient, binding.limits);
-  const headers = new Headers(init.headers);
-  // Headers forwarded from an outside request must not become context that the callee trusts.
-  headers.delete(CONTEXT_HEADER);
-  for (const [name, value] of Object.entries(propagationHeaders(ambient))) headers.set(name, value);
-  headers.set("authorization", `Bearer ${await credentials.token(callee)}`);
-  // A redirect would carry the context to whatever host it names.
-  return fetch(url, { ...init, redirect: init.redirect ?? "manual", headers });
 }

@@ -1,0 +1,24 @@
+import { captureAmbient } from "../identity/context.js";
+import { checkMetadataSize } from "../message/checks.js";
+import { CONTEXT_HEADER, propagationHeaders } from "../message/http-binding.js";
+import { urlOf } from "./urls.js";
+import type { Wiring } from "./wiring.js";
+
+/** Calls another service now, with this one's token, context and trace. */
+export async function signedFetch(
+  { urls, binding, credentials }: Wiring,
+  callee: string,
+  path: string,
+  init: RequestInit = {},
+): Promise<Response> {
+  const url = urlOf(urls, callee, path);
+  const ambient = captureAmbient(binding.limits);
+  checkMetadataSize(ambient, binding.limits);
+  const headers = new Headers(init.headers);
+  // Headers forwarded from an outside request must not become context that the callee trusts.
+  headers.delete(CONTEXT_HEADER);
+  for (const [name, value] of Object.entries(propagationHeaders(ambient))) headers.set(name, value);
+  headers.set("authorization", `Bearer ${await credentials.token(callee)}`);
+  // A redirect would carry the context to whatever host it names.
+  return fetch(url, { ...init, redirect: init.redirect ?? "manual", headers });
+}

@@ -1,0 +1,39 @@
+import type { Command, Event } from "../contracts/declarations.js";
+import { invalidOption } from "../contracts/options.js";
+import { listed } from "../contracts/ownership.js";
+import type { Batch } from "../ports/store.js";
+import { checkSendOptions, compose, type SendOptions } from "./compose.js";
+import type { Wiring } from "./wiring.js";
+
+// Not async: a refusal must be thrown and the write begun at the call, even if nobody awaits it.
+export function write<Ids>(
+  { contract, store, binding }: Wiring,
+  call: Parameters<typeof checkSendOptions>[1],
+  tx: unknown,
+  given: Command | Event,
+  payloads: readonly unknown[],
+  options: SendOptions | undefined = {},
+  idsOf: (batch: Batch) => Ids,
+): Promise<Ids> {
+  const declaration = listed(contract, call.startsWith("send") ? "sends" : "publishes", given);
+  checkSendOptions(options, call);
+  if (!Array.isArray(payloads))
+    throw invalidOption(`The data of ${call}()`, payloads, "Pass an array.");
+  const batch = compose(declaration, payloads, options, binding.limits);
+  const lane = { service: contract.name, name: declaration.name, kind: declaration.kind };
+  const { context, headers, traceparent, tracestate } = batch;
+  for (const { id, orderKey, payload } of batch.messages)
+    binding.check(lane, { id, orderKey, payload, context, headers, traceparent, tracestate });
+  const written: Promise<Ids> = store.write(tx, lane, batch).then(
+    () => idsOf(batch),
+    (error: unknown) => {
+      // Where the commit reports it, a forgotten await need not end the process as well.
+      if (store.failWith?.(tx, error)) written.catch(() => {});
+      throw error;
+    },
+  );
+  return written;
+}
+
+export const allIds = ({ messages }: Batch): string[] => messages.map(({ id }) => id);
+export const onlyId = ({ messages }: Batch): string => messages[0]!.id;
