@@ -3,6 +3,7 @@ export type { Contract } from "../contracts/ownership.js";
 export type { Content, Limits, Message, Metadata, Trace } from "../message/message.js";
 export { taskHeaders as pushHeaders } from "../message/pushed-headers.js";
 export type * from "../ports/broker.js";
+export type * from "../ports/diagnosis.js";
 export type * from "../ports/identity.js";
 export * from "../ports/lane.js";
 export type * from "../ports/queue.js";

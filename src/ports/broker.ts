@@ -1,6 +1,7 @@
 import type { Flow } from "../contracts/flow.js";
 import type { Contract } from "../contracts/ownership.js";
 import type { Content, Limits, Metadata } from "../message/message.js";
+import type { BrokerExamination, Finding } from "./diagnosis.js";
 import type { Lane, Lease, Row } from "./lane.js";
 import type { Queue } from "./queue.js";
 import type { Store } from "./store.js";
@@ -32,6 +33,8 @@ export interface Binding {
 export interface ManagedBroker {
   /** The inputs of the broker's Terraform modules: what this service owns, and nothing else. */
   readonly terraformVariables: object;
+  /** For `twinbox doctor`: its resources against the declarations, and their retention against the inbox's. */
+  diagnose?(examination: BrokerExamination): Promise<Finding[]>;
   /** Closes the clients that the broker opened itself. Later calls open them again. */
   close(): Promise<void>;
 }

@@ -1,4 +1,5 @@
 import type { Content, Message, Metadata } from "../message/message.js";
+import type { Examination, Finding } from "./diagnosis.js";
 import type { Lane, Lease, Scope } from "./lane.js";
 import type { RelayConnection } from "./relay-connection.js";
 
@@ -32,6 +33,8 @@ export interface Store<Tx = unknown, Joinable = unknown> {
   readonly hub: Hub;
   /** Opens a relay's own way in. Rejects unless the tables are at this release's version. */
   connect(): Promise<RelayConnection>;
+  /** For `twinbox doctor`: whether the tables are missing, older or newer, and what ails the database. */
+  diagnose?(examination: Examination): Promise<Finding[]>;
   /** Frees what the store opened itself, never the user's client. Later calls open it again. */
   close(): Promise<void>;
 }

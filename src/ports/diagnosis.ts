@@ -1,0 +1,29 @@
+/** One thing that `twinbox doctor` saw. Its texts never hold a secret, a payload or a query. */
+export type Finding =
+  | { readonly level: "ok"; readonly seen: string }
+  | {
+      /**
+       * - `failure`: messages are stuck, lost or repeated, or will be.
+       * - `warning`: it works for now, and deserves a look.
+       * - `unknown`: it cannot be seen from here, as without a permission. That is never `ok`.
+       */
+      readonly level: "failure" | "warning" | "unknown";
+      /** What was seen, as a sentence that names the resource. */
+      readonly seen: string;
+      /** What to do about it, as a sentence. */
+      readonly fix: string;
+    };
+
+/**
+ * A diagnosis only reads, and works before the first migration. It gives an `ok` for what it found
+ * sound, and goes on past a part that it may not see. A rejection is reported as a failed check.
+ */
+export interface Examination {
+  /** Aborts when nobody waits for the findings any longer. */
+  readonly signal: AbortSignal;
+}
+
+export interface BrokerExamination extends Examination {
+  /** Milliseconds for which the inbox remembers a message. No redelivery may come later. */
+  readonly inboxKeep: number;
+}
