@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { createJiti } from "jiti";
 import { describeError } from "../contracts/errors.js";
@@ -15,6 +15,7 @@ type Exported = (Service & { [WIRING]?: Wiring }) | undefined;
 export interface Config {
   readonly service: Service;
   readonly wiring: Wiring;
+  readonly file: string;
 }
 
 /** Runs `work` with the service that the config file exports, and closes it afterwards. */
@@ -22,7 +23,7 @@ export async function withConfig<T>(
   path: string | undefined,
   work: (config: Config) => T | Promise<T>,
 ): Promise<T> {
-  const config = await load(path);
+  const config = await load(locate(path));
   try {
     return await work(config);
   } finally {
@@ -30,22 +31,68 @@ export async function withConfig<T>(
   }
 }
 
-export function findConfig(path?: string): string | undefined {
-  return (path === undefined ? DEFAULT_FILES : [path])
-    .map((name) => resolve(name))
-    .find(existsSync);
+/**
+ * Likewise for several services. Each path is a config file, its folder or a glob; with none, it
+ * is the usual file. A service that is named twice comes once.
+ */
+export async function withConfigs<T>(
+  paths: readonly string[],
+  work: (configs: Config[]) => T | Promise<T>,
+): Promise<T> {
+  const named = paths.length > 0 ? (await Promise.all(paths.map(expand))).flat() : [undefined];
+  const configs = new Map<Wiring, Config>();
+  try {
+    for (const file of new Set(named.map(locate))) {
+      const config = await load(file, named.length > 1);
+      if (!configs.has(config.wiring)) configs.set(config.wiring, config);
+    }
+    return await work([...configs.values()]);
+  } finally {
+    await Promise.all([...configs.values()].map(({ service }) => service.close()));
+  }
 }
 
-async function load(path: string | undefined): Promise<Config> {
+/** The config that `path` is, or that the folder `path` holds. */
+export function findConfig(path = "."): string | undefined {
+  const candidates = isFolder(path)
+    ? DEFAULT_FILES.map((name) => resolve(path, name))
+    : [resolve(path)];
+  return candidates.find(existsSync);
+}
+
+function isFolder(path: string): boolean {
+  return existsSync(path) && statSync(path).isDirectory();
+}
+
+// Windows' shells leave globs to the program, and so do quotes.
+async function expand(path: string): Promise<string[]> {
+  if (existsSync(path)) return [path];
+  const { glob, isDynamicPattern } = await import("tinyglobby");
+  const pattern = path.replaceAll("\\", "/");
+  if (!isDynamicPattern(pattern)) return [path];
+  const options = { ignore: "**/node_modules/**", onlyFiles: false, expandDirectories: false };
+  const matches = await glob(pattern, options);
+  if (matches.length === 0)
+    throw new Error(`Nothing in ${process.cwd()} matches ${path}. Check the pattern.`);
+  return matches.sort();
+}
+
+function locate(path: string | undefined): string {
   const file = findConfig(path);
-  if (!file) {
+  if (file) return realpathSync(file);
+  if (path === undefined) {
     throw new Error(
-      path === undefined
-        ? `There is no twinbox.config.ts in ${process.cwd()} or its src folder. Run "twinbox init", or pass --config.`
-        : `The config file ${resolve(path)} does not exist. Check --config.`,
+      `There is no twinbox.config.ts in ${process.cwd()} or its src folder. Run "twinbox init", or pass --config.`,
     );
   }
+  throw new Error(
+    isFolder(path)
+      ? `There is no twinbox.config.ts in ${resolve(path)} or its src folder. Name the config file itself.`
+      : `The config file ${resolve(path)} does not exist. Check the path.`,
+  );
+}
 
+async function load(file: string, isOneOfMany = false): Promise<Config> {
   // Loaders such as dotenv print a banner, which would spoil JSON, SQL or a command piped to sh.
   const write = process.stdout.write.bind(process.stdout);
   process.stdout.write = process.stderr.write.bind(process.stderr);
@@ -53,7 +100,10 @@ async function load(path: string | undefined): Promise<Config> {
   try {
     service = await importDefault(file);
   } catch (cause) {
-    if (cause instanceof Error && cause.name === "TwinboxError") throw cause;
+    if (cause instanceof Error && cause.name === "TwinboxError") {
+      if (isOneOfMany) cause.message = `${file}: ${cause.message}`;
+      throw cause;
+    }
     throw new Error(`${file} failed to load: ${explain(cause)}`, { cause });
   } finally {
     process.stdout.write = write;
@@ -62,7 +112,7 @@ async function load(path: string | undefined): Promise<Config> {
   if (!service || !wiring) {
     throw new Error(`${file} exports no service. End it with: export default service({ ... }).`);
   }
-  return { service, wiring };
+  return { service, wiring, file };
 }
 
 // Aliases such as "@/db" come second: a deployed tsconfig.json may extend a file that is absent.

@@ -31,6 +31,8 @@ export interface Binding {
 }
 
 export interface ManagedBroker {
+  /** What `twinbox map` calls the broker, such as `"gcp"`. */
+  readonly name?: string;
   /** The inputs of the broker's Terraform modules: what this service owns, and nothing else. */
   readonly terraformVariables: object;
   /** For `twinbox doctor`: its resources against the declarations, and their retention against the inbox's. */

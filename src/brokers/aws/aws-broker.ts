@@ -85,6 +85,7 @@ function bindTo(options: AwsOptions, contract: Contract, store: Store): Binding 
     register: () => Promise.resolve(),
     problems: () => Promise.resolve(new Map()),
     managed: {
+      name: "aws",
       terraformVariables: resources,
       close: async () => void (await Promise.all([sqs.close(), sns.close()])),
     },

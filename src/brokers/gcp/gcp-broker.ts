@@ -101,6 +101,7 @@ function bindTo(options: GcpOptions, contract: Contract, store: Store, urlOf: Ur
     register: () => Promise.resolve(),
     problems: () => Promise.resolve(new Map()),
     managed: {
+      name: "gcp",
       terraformVariables: resources,
       close: async () => void (await Promise.all([tasks.close(), publisher.close()])),
     },
