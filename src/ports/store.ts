@@ -1,6 +1,7 @@
 import type { Content, Message, Metadata } from "../message/message.js";
 import type { Examination, Finding } from "./diagnosis.js";
 import type { Lane, Lease, Scope } from "./lane.js";
+import type { Operations } from "./operations.js";
 import type { RelayConnection } from "./relay-connection.js";
 
 /**
@@ -31,6 +32,8 @@ export interface Store<Tx = unknown, Joinable = unknown> {
   readonly failures: Failures;
   readonly backlog: Backlog;
   readonly hub: Hub;
+  /** Without it, `find`, `retire` and the finer dead-letter filters are refused as `UNSUPPORTED`. */
+  readonly operations?: Operations;
   /** Opens a relay's own way in. Rejects unless the tables are at this release's version. */
   connect(): Promise<RelayConnection>;
   /** For `twinbox doctor`: whether the tables are missing, older or newer, and what ails the database. */
