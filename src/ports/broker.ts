@@ -37,8 +37,31 @@ export interface ManagedBroker {
   readonly terraformVariables: object;
   /** For `twinbox doctor`: its resources against the declarations, and their retention against the inbox's. */
   diagnose?(examination: BrokerExamination): Promise<Finding[]>;
+  /**
+   * The service's queues and subscriptions that no declaration names. It only reads, ends in bounded
+   * time and never rejects. With `maxAge`, an answer of up to that many milliseconds ago will do.
+   */
+  orphans?(maxAge?: number): Promise<Orphans>;
   /** Closes the clients that the broker opened itself. Later calls open them again. */
   close(): Promise<void>;
+}
+
+export interface Orphans {
+  readonly found: readonly Orphan[];
+  /** Where it could not look, each as sentences that name the cause and the way out. */
+  readonly unseen: readonly { readonly seen: string; readonly fix: string }[];
+}
+
+/** twinbox never deletes one: the account that may do so is not the service's. */
+export interface Orphan {
+  /** The name of the declaration that it was made for. */
+  readonly name: string;
+  /** Such as "The SQS queue shop--ship-order". */
+  readonly resource: string;
+  /** About how many messages it holds. Null where that cannot be seen. */
+  readonly messages: number | null;
+  /** How to save its messages and then remove it, as sentences. */
+  readonly fix: string;
 }
 
 export interface LanePlan {
