@@ -34,13 +34,18 @@ export type {
 } from "./receiver/handler-types.js";
 export type { DrainOptions } from "./relay/drain.js";
 export type { Relay, RelayOptions } from "./relay/relay.js";
+export type { LaneState } from "./service/activity.js";
 export type { PublishOptions, SendOptions } from "./service/compose.js";
 export type {
+  DeadFilters,
   DeadLetter,
   DeadLetters,
   DeadListOptions,
   DeadSelection,
 } from "./service/dead-letters.js";
+export type { FoundMessage, MessageState } from "./service/find.js";
+export type { Paused } from "./service/pausing.js";
+export type { RetiredMessage, Retirement, RetireOptions } from "./service/retire.js";
 export type { DrainResult, Service, ServiceOptions } from "./service/service-types.js";
 export { service } from "./service/service.js";
 export type { LaneStatus, Status } from "./service/status.js";

@@ -1,9 +1,9 @@
-import { randomUUID } from "node:crypto";
 import { groupBy } from "../contracts/group-by.js";
 import { type Lane, laneKey, type Lease } from "../ports/lane.js";
 import type { RelayConnection } from "../ports/relay-connection.js";
 import { storeBackoff } from "./backoff.js";
 import type { FairShare, Holder } from "./fair-share.js";
+import { newToken } from "./marks.js";
 import { Alarm, Repeater } from "./timing.js";
 import type { Trouble } from "./trouble.js";
 
@@ -106,7 +106,7 @@ export class LeaseKeeper implements Holder {
       // On a slow store, the calls of one round could outlast the leases that are held.
       await this.#renewIfDue();
       if (!this.#isAcquiring) return;
-      const token = randomUUID();
+      const token = newToken();
       const askedAt = performance.now();
       for (const lane of await connection.acquire(wanted, token, ms)) {
         const key = laneKey(lane);

@@ -1,46 +1,63 @@
 import { TwinboxError } from "../contracts/errors.js";
 import { checkCount, checkOptionNames, invalidOption } from "../contracts/options.js";
-import { isRecord, parseJson } from "../message/json.js";
-import type { Context } from "../message/message.js";
 import type { Box } from "../ports/lane.js";
-import type { DeadFilter, DeadRow } from "../ports/store.js";
-import type { Shelf } from "./status.js";
+import type { Operations, RowFilter } from "../ports/operations.js";
+import type { DeadFilter } from "../ports/store.js";
+import {
+  addUp,
+  checkProgress,
+  checkText,
+  inBatches,
+  operationsOf,
+  type Progress,
+  type Shelf,
+} from "./shelves.js";
+import { type StoredMessage, toStoredMessage } from "./stored-message.js";
 
 const MAX_PAGE = 100_000;
+const COUNTING_PAGE = 500;
+const FILTERS = ["id", "lane", "error", "diedBefore", "cursor"] as const;
 
-export interface DeadLetter {
-  readonly id: string;
-  readonly lane: string;
-  /** The payload as it was sent, or its text where that is not JSON. */
-  readonly data: unknown;
-  readonly attempts: number;
+export interface DeadLetter extends StoredMessage {
   readonly error: string;
-  /** Pass it as `after` to list the letters that follow. */
+  /** Pass it as `after` to list the letters that follow, or as `cursor` to pick this one. */
   readonly cursor: string;
-  readonly producer: string;
-  readonly orderKey: string | null;
-  readonly context: Context;
-  readonly sentAt: Date;
   readonly diedAt: Date;
 }
 
-export interface DeadListOptions extends DeadFilter {
+/** A letter must match every filter that is set. */
+export interface DeadFilters extends DeadFilter {
+  /** Text that the last error contains. Case counts. */
+  readonly error?: string | undefined;
+  /** Give the same time to `count` and to the action, and letters that die in between are spared. */
+  readonly diedBefore?: Date | undefined;
+  /** Exactly one listed letter. An id may be on several. */
+  readonly cursor?: string | undefined;
+  /** Needed to replay or discard with no filter. */
+  readonly all?: boolean | undefined;
+}
+
+export interface DeadListOptions extends DeadFilters {
   /** Default: 100. */
   readonly limit?: number | undefined;
   readonly after?: string | undefined;
 }
 
-export interface DeadSelection extends DeadFilter {
-  /** Needed where there is no `id` or `lane`. */
-  readonly all?: boolean | undefined;
-}
+export interface DeadSelection extends DeadFilters, Progress {}
 
 export interface DeadLetters {
   list(options?: DeadListOptions): Promise<DeadLetter[]>;
+  count(filters?: DeadFilters): Promise<number>;
   /** Sends the letters again with no attempts spent, and gives their number. */
   replay(selection: DeadSelection): Promise<number>;
   /** Deletes the letters, which frees their order keys, and gives their number. */
   discard(selection: DeadSelection): Promise<number>;
+}
+
+/** One shelf's part of a call. Only a filter by id and lane can do without `operations`. */
+interface Search extends Shelf {
+  readonly filter: RowFilter;
+  readonly operations: Operations | undefined;
 }
 
 export function deadLetters(shelves: readonly Shelf[]): DeadLetters {
@@ -48,74 +65,113 @@ export function deadLetters(shelves: readonly Shelf[]): DeadLetters {
     action: "replay" | "discard",
     selection: DeadSelection = {},
   ): Promise<number> {
-    checkOptionNames(selection, ["id", "lane", "all"], `dead.${action}()`);
-    const filter = filterOf(selection);
-    if (filter.id === undefined && filter.lane === undefined && selection.all !== true) {
+    checkOptionNames(selection, [...FILTERS, "all", "onProgress", "signal"], `dead.${action}()`);
+    checkProgress(selection);
+    const searches = searchesFor(shelves, selection);
+    if (FILTERS.every((name) => selection[name] === undefined) && selection.all !== true) {
       throw new TwinboxError(
         "FILTER_REQUIRED",
-        `Say which dead letters to ${action}: give an id, a lane, or all.`,
+        `Say which dead letters to ${action}: give a filter (${FILTERS.join(", ")}), or all.`,
       );
     }
-    let count = 0;
-    for (const { store, scope } of shelves) count += await store.backlog[action](scope, filter);
-    return count;
+    async function* batches(): AsyncGenerator<number> {
+      for (const { store, scope, filter, operations } of searches) {
+        if (operations)
+          yield* inBatches(operations, scope, action === "replay" ? action : "remove", filter);
+        else yield await store.backlog[action](scope, filter);
+      }
+    }
+    return addUp(batches(), selection);
   }
 
   return {
     async list(options = {}) {
-      checkOptionNames(options, ["id", "lane", "limit", "after"], "dead.list()");
+      checkOptionNames(options, [...FILTERS, "all", "limit", "after"], "dead.list()");
       const { limit = 100, after } = options;
       checkCount(limit, "limit", MAX_PAGE);
-      const filter = filterOf(options);
-      const start = parseCursor(shelves, after);
+      const start = after === undefined ? undefined : parseCursor("after", after);
       let letters: DeadLetter[] = [];
-      for (const { store, scope } of shelves.slice(start.shelf)) {
-        if (letters.length === limit) break;
-        const from = scope === shelves[start.shelf]?.scope ? start.position : undefined;
-        const rows = await store.backlog.listDead(scope, filter, limit - letters.length, from);
-        letters = letters.concat(rows.map((row) => toLetter(row, scope.box)));
+      for (const { store, scope, filter, operations } of searchesFor(shelves, options)) {
+        if (letters.length === limit || (start?.box === "deliveries" && scope.box === "outbox"))
+          continue;
+        const from = scope.box === start?.box ? start.position : undefined;
+        const page = [scope, filter, limit - letters.length, from] as const;
+        const rows = await (operations
+          ? operations.list(...page)
+          : store.backlog.listDead(...page));
+        letters = letters.concat(
+          rows.map((row) => ({
+            ...toStoredMessage(row),
+            error: row.error ?? "",
+            cursor: cursorOf(scope.box, row.position),
+            diedAt: new Date(row.diedAt ?? 0),
+          })),
+        );
       }
       return letters;
+    },
+
+    async count(filters = {}) {
+      checkOptionNames(filters, [...FILTERS, "all"], "dead.count()");
+      let total = 0;
+      for (const search of searchesFor(shelves, filters)) total += await countIn(search);
+      return total;
     },
     replay: (selection) => change("replay", selection),
     discard: (selection) => change("discard", selection),
   };
 }
 
-function filterOf({ id, lane }: DeadFilter): DeadFilter {
-  for (const [name, value] of Object.entries({ id, lane })) {
-    if (value !== undefined && (typeof value !== "string" || value.includes("\0"))) {
-      throw invalidOption(name, value, "Pass a string, as dead.list() gives it.");
-    }
+export function cursorOf(box: Box, position: string): string {
+  return `${box}:${position}`;
+}
+
+function parseCursor(option: string, cursor: unknown): { box: Box; position: string } {
+  const [, box, position] =
+    (typeof cursor === "string" && /^(outbox|deliveries):([!-~]+)$/.exec(cursor)) || [];
+  if (!position) throw invalidOption(option, cursor, "Pass the cursor of a listed dead letter.");
+  return { box: box as Box, position };
+}
+
+/** Checks the filters against every shelf, so that a refusal comes before any change. */
+function searchesFor(shelves: readonly Shelf[], filters: DeadFilters): Search[] {
+  const { id, lane, error, diedBefore, cursor } = filters;
+  for (const [name, value] of Object.entries({ id, lane, error })) {
+    if (value !== undefined) checkText(name, value);
   }
-  return { id, lane };
-}
-
-function parseCursor(
-  shelves: readonly Shelf[],
-  cursor: unknown,
-): { shelf: number; position?: string } {
-  if (cursor === undefined) return { shelf: 0 };
-  const [, box, position] = (typeof cursor === "string" && /^(\w+):([!-~]+)$/.exec(cursor)) || [];
-  const shelf = shelves.findIndex(({ scope }) => scope.box === box);
-  if (shelf < 0) throw invalidOption("after", cursor, "Pass the cursor of a listed dead letter.");
-  return { shelf, position };
-}
-
-function toLetter(row: DeadRow, box: Box): DeadLetter {
-  const data = parseJson(row.payload);
-  const context = parseJson(row.context ?? "{}");
-  return {
-    id: row.id,
-    lane: row.lane,
-    data: data === undefined ? row.payload : data,
-    attempts: row.attempts,
-    error: row.error,
-    cursor: `${box}:${row.position}`,
-    producer: row.source,
-    orderKey: row.orderKey ?? null,
-    context: isRecord(context) ? context : {},
-    sentAt: new Date(row.time),
-    diedAt: new Date(row.diedAt),
+  if (error === "")
+    throw invalidOption("error", error, "Every error contains that. Pass some text.");
+  if (diedBefore !== undefined && !(diedBefore instanceof Date && Number.isFinite(+diedBefore)))
+    throw invalidOption("diedBefore", diedBefore, "Pass a valid Date.");
+  const only = cursor === undefined ? undefined : parseCursor("cursor", cursor);
+  const filter: RowFilter = {
+    state: "dead",
+    id,
+    lane,
+    error,
+    diedBefore: diedBefore?.getTime(),
+    positions: only && [only.position],
   };
+  const finer = Object.entries({ error, diedBefore, cursor }).find(
+    ([, value]) => value !== undefined,
+  );
+  return shelves
+    .filter(({ scope }) => !only || only.box === scope.box)
+    .map(({ store, scope }) => ({
+      store,
+      scope,
+      filter,
+      operations: finer ? operationsOf(store, `The filter "${finer[0]}"`) : store.operations,
+    }));
+}
+
+async function countIn({ store, scope, filter, operations }: Search): Promise<number> {
+  if (operations) return operations.count(scope, filter);
+  let total = 0;
+  for (let after: string | undefined; ;) {
+    const rows = await store.backlog.listDead(scope, filter, COUNTING_PAGE, after);
+    total += rows.length;
+    if (rows.length < COUNTING_PAGE) return total;
+    after = rows.at(-1)?.position;
+  }
 }

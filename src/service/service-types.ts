@@ -15,6 +15,9 @@ import type { DrainOptions } from "../relay/drain.js";
 import type { Relay, RelayOptions } from "../relay/relay.js";
 import type { PublishOptions, SendOptions } from "./compose.js";
 import type { DeadLetters } from "./dead-letters.js";
+import type { FoundMessage } from "./find.js";
+import type { Paused } from "./pausing.js";
+import type { Retirement, RetireOptions } from "./retire.js";
 import type { Status } from "./status.js";
 
 export interface ServiceOptions<
@@ -115,6 +118,13 @@ export interface Service<
   drain(options?: DrainOptions): Promise<DrainResult>;
 
   status(): Promise<Status>;
+  /** Every trace of a message in this service's outbox, deliveries and inbox. */
+  find(id: string): Promise<FoundMessage[]>;
+  /** Stops a lane's deliveries in every relay, within about a second and until `resume`. */
+  pause(lane: string): Promise<Paused>;
+  resume(lane: string): Promise<void>;
+  /** Removes what is left of a command, event or subscription that the service no longer declares. */
+  retire(lane: string, options?: RetireOptions): Promise<Retirement>;
   readonly dead: DeadLetters;
 
   /** Calls another service now, with this one's token, context and trace. */

@@ -4,10 +4,14 @@ import { within } from "../contracts/time-limit.js";
 import { authenticate } from "../identity/authenticate.js";
 import { createHandler, type Work } from "../receiver/create-handler.js";
 import { deadLetters } from "./dead-letters.js";
+import { find } from "./find.js";
+import { pause, resume } from "./pausing.js";
+import { retire } from "./retire.js";
 import { RunningRelays } from "./running-relays.js";
 import type { Service, ServiceOptions } from "./service-types.js";
+import { shelvesOf } from "./shelves.js";
 import { signedFetch } from "./signed-fetch.js";
-import { readStatus, shelvesOf } from "./status.js";
+import { countPending, readStatus } from "./status.js";
 import { wire, WIRING } from "./wiring.js";
 import { allIds, onlyId, write } from "./write.js";
 
@@ -27,7 +31,6 @@ export function service<
   const wiring = wire(options);
   const { service: name, contract, store, binding, credentials, logger } = wiring;
   const stores = new Set([store, binding.deliveries]);
-  const shelves = shelvesOf(name, store, binding);
   const relays = new RunningRelays(wiring);
   const receiver = { service: name, inbox: store.inbox, binding, credentials, logger };
 
@@ -57,15 +60,19 @@ export function service<
     async drain(how) {
       const tally = await relays.drain(how);
       // A function with a deadline must not hang on a stalled socket at the very end.
-      const { pending } = await within(
+      const remaining = await within(
         COUNT_MS,
-        self.status(),
+        countPending(wiring),
         () => new Error(`drain() could not count what remains within ${COUNT_MS} ms.`),
       );
-      return { ...tally, remaining: pending };
+      return { ...tally, remaining };
     },
-    status: () => readStatus(shelves, contract, binding),
-    dead: deadLetters(shelves),
+    status: () => readStatus(wiring),
+    find: (id) => find(wiring, id),
+    pause: (lane) => pause(wiring, lane),
+    resume: (lane) => resume(wiring, lane),
+    retire: (lane, how) => retire(wiring, lane, how),
+    dead: deadLetters(shelvesOf(wiring)),
 
     fetch: (callee, path, init) => signedFetch(wiring, callee, path, init),
     authenticate: (request) => authenticate(credentials, request),

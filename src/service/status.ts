@@ -1,11 +1,18 @@
-import { type Contract, kindOf } from "../contracts/ownership.js";
-import type { Binding } from "../ports/broker.js";
-import { laneKey, laneKeyIn, type Scope } from "../ports/lane.js";
-import type { LaneCount, Store } from "../ports/store.js";
+import { groupBy } from "../contracts/group-by.js";
+import { kindOf } from "../contracts/ownership.js";
+import { laneKey } from "../ports/lane.js";
+import type { LaneCount, Registration } from "../ports/store.js";
+import { orphanProblem } from "../relay/orphans.js";
+import type { RelaySetup } from "../relay/relay-setup.js";
+import { type Activity, leasesIn, mostTelling, readActivity } from "./activity.js";
+import { countLanes, type Orphan, survey } from "./survey.js";
 
-export interface LaneStatus {
+// Longer than the gap between two runs of a scheduled drain().
+const NEGLECTED_MS = 3_600_000;
+
+export interface LaneStatus extends Activity {
   readonly name: string;
-  /** "unknown" is a lane with rows that this service does not declare. */
+  /** "unknown" is an orphan: a lane that this service does not declare. */
   readonly kind: "command" | "event" | "subscription" | "unknown";
   /** Messages not yet delivered: due, delayed, in flight or waiting for a retry. */
   readonly pending: number;
@@ -26,34 +33,21 @@ export interface Status {
   readonly lanes: LaneStatus[];
 }
 
-/** A part of a store that holds one service's rows. */
-export interface Shelf {
-  readonly store: Store;
-  readonly scope: Scope;
+export async function countPending(setup: RelaySetup): Promise<number> {
+  return total(await countLanes(setup), "pending");
 }
 
-const UNKNOWN_LANE =
-  "This service does not declare the lane, so its messages wait for a relay that does.";
-
-export function shelvesOf(service: string, store: Store, binding: Binding): Shelf[] {
-  return [
-    { store, scope: { service, box: "outbox" } },
-    { store: binding.deliveries, scope: { service, box: "deliveries" } },
-  ];
-}
-
-export async function readStatus(
-  shelves: readonly Shelf[],
-  contract: Contract,
-  binding: Binding,
-): Promise<Status> {
-  const found: (LaneCount & { key: string })[] = [];
-  for (const { store, scope } of shelves) {
-    for (const count of await store.backlog.count(scope))
-      found.push({ ...count, key: laneKeyIn(scope, count.name) });
-  }
-  const problems = await binding.problems();
-  const planned = new Set(binding.lanes.map(({ lane }) => laneKey(lane)));
+export async function readStatus(setup: RelaySetup): Promise<Status> {
+  const { contract, binding } = setup;
+  const { counts, registrations, orphans } = await survey(setup);
+  const problems = new Map([
+    ...(await neglectedSubscriptions(setup, registrations)),
+    ...(await binding.problems()),
+  ]);
+  const activities = await readActivity([
+    ...binding.lanes,
+    ...orphans.flatMap(({ leases }) => leases),
+  ]);
   const unseen = binding.managed ? null : 0;
   const queues = binding.lanes.flatMap(
     ({ lane, queue }) =>
@@ -65,28 +59,67 @@ export async function readStatus(
   const queued = new Map(await Promise.all<readonly [string, number | null]>(queues));
 
   // A command that a service sends to itself through a managed broker has two lanes and one name.
-  const lanes = [...new Set(binding.lanes.map(({ lane }) => lane.name))].map(
-    (name): LaneStatus => ({
+  function declared(name: string): LaneStatus {
+    const plans = binding.lanes.filter(({ lane }) => lane.name === name);
+    const keys = plans.map(({ lane }) => laneKey(lane));
+    return {
       name,
       kind: kindOf(contract, name),
-      ...sum(found.filter((count) => count.name === name && planned.has(count.key))),
+      ...mostTelling(plans.map((plan) => activities.get(plan)!)),
+      ...sum(counts.filter(({ lane }) => keys.includes(laneKey(lane)))),
       brokerPending: queued.get(name) ?? unseen,
       problem: problems.get(name) ?? null,
-    }),
-  );
-  for (const count of found.filter(({ key }) => !planned.has(key))) {
-    lanes.push({
-      name: count.name,
-      kind: "unknown",
-      ...sum([count]),
-      brokerPending: unseen,
-      problem: UNKNOWN_LANE,
-    });
+    };
   }
+  const orphaned = ({ lane, leases, count, isRegistered }: Orphan): LaneStatus => ({
+    name: lane.name,
+    kind: "unknown",
+    ...mostTelling(leases.map((lease) => activities.get(lease)!)),
+    state: "orphaned",
+    ...sum(count ? [count] : []),
+    brokerPending: unseen,
+    problem: orphanProblem(lane, isRegistered),
+  });
+  const names = new Set(binding.lanes.map(({ lane }) => lane.name));
+  const lanes = [...[...names].map(declared), ...orphans.map(orphaned)];
   return { pending: total(lanes, "pending"), dead: total(lanes, "dead"), lanes };
 }
 
-function sum(
+/** By topic: other services' subscriptions that pile up. Their services may be gone, with nobody left to look. */
+async function neglectedSubscriptions(
+  { service: publisher, contract, binding: { deliveries: hub } }: RelaySetup,
+  registrations: readonly Registration[],
+): Promise<Map<string, string>> {
+  const topics = new Set(contract.publishes.map(({ name }) => name));
+  const subscribers = registrations
+    .filter(({ service }) => service !== publisher)
+    .flatMap(({ service, subscriptions }) =>
+      subscriptions.map((subscription) => ({
+        ...subscription,
+        service,
+        kind: "delivery" as const,
+      })),
+    )
+    .filter(({ topic }) => topics.has(topic));
+  const problems = new Map<string, string>();
+  if (subscribers.length === 0) return problems;
+  const held = new Set((await leasesIn(hub, subscribers)).map(({ lane }) => laneKey(lane)));
+  const unowned = subscribers.filter((lane) => !held.has(laneKey(lane)));
+  for (const [service, lanes] of groupBy(unowned, (lane) => lane.service)) {
+    const counts = await hub.backlog.count({ service, box: "deliveries" });
+    for (const { name, topic } of lanes) {
+      const { pending, oldest = Infinity } = counts.find((count) => count.name === name) ?? {};
+      if (Date.now() - oldest < NEGLECTED_MS) continue;
+      const problem =
+        `No relay runs the subscription "${name}" of "${service}", whose backlog of ${pending} is over ` +
+        `an hour old. That service should run its relay, or: twinbox retire ${name}`;
+      problems.set(topic, [problems.get(topic), problem].filter(Boolean).join(". "));
+    }
+  }
+  return problems;
+}
+
+export function sum(
   counts: readonly LaneCount[],
 ): Pick<LaneStatus, "pending" | "dead" | "oldestAt" | "lastError"> {
   const times = counts.flatMap(({ oldest }) => oldest ?? []);

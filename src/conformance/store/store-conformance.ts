@@ -1,5 +1,6 @@
 import { type Case, defer } from "../suite.js";
 import type { CreateDatabase } from "./fixture.js";
+import { operationsCases } from "./operations-cases.js";
 import { outboxCases } from "./outbox-cases.js";
 import { receivingCases } from "./receiving-cases.js";
 import { relayCases } from "./relay-cases.js";
@@ -16,5 +17,7 @@ export function storeConformance(createDatabase: CreateDatabase): Case[] {
       },
     };
   };
-  return [outboxCases, relayCases, receivingCases].flatMap((cases) => cases(createClosing));
+  return [outboxCases, relayCases, receivingCases, operationsCases].flatMap((cases) =>
+    cases(createClosing),
+  );
 }

@@ -7,7 +7,8 @@ import type { PostgresWake } from "./wake.js";
 // Short, so that a stalled socket is replaced while the lease still lasts.
 const LEASE_STALL_MS = 3000;
 
-const fromNow = (ms: string): string => `clock_timestamp() + ${ms}::float8 * interval '1 ms'`;
+export const fromNow = (ms: string): string =>
+  `clock_timestamp() + ${ms}::float8 * interval '1 ms'`;
 
 export function postgresLeases(
   run: Run,

@@ -19,6 +19,7 @@ import { connectRelay } from "./postgres-connection.js";
 import { postgresFailures } from "./postgres-failures.js";
 import { postgresHub } from "./postgres-hub.js";
 import { type Once, onceOn, postgresInbox } from "./postgres-inbox.js";
+import { postgresOperations } from "./postgres-operations.js";
 import { postgresJsDriver } from "./postgres-js-driver.js";
 import type { Run } from "./statements.js";
 import { failWith, inTransaction } from "./transaction.js";
@@ -73,6 +74,7 @@ export function postgres(given: unknown, options: PostgresOptions & { orm?: unkn
 
   const s = `"${schema}"`;
   const announcer = new Announcer(run, schema, wake);
+  const operations = postgresOperations(run, s, announcer);
   const statements = outboxStatements(s);
   const onClient = clientWriter(statements, announcer);
   const orms = new OrmWriter(statements, onClient, announcer, run);
@@ -92,7 +94,8 @@ export function postgres(given: unknown, options: PostgresOptions & { orm?: unkn
     failWith: (tx, error) => loanOf(tx as object) !== undefined || failWith(tx, error),
     inbox: postgresInbox(gate, once, run, runAside, s),
     failures: postgresFailures(run, s, announcer),
-    backlog: postgresBacklog(run, s, announcer),
+    backlog: postgresBacklog(run, s, operations),
+    operations,
     hub: postgresHub(run, s, announcer),
     connect: () => connectRelay(driver, schema, keep, announcer, wake),
     async close() {

@@ -1,7 +1,7 @@
 import { invalidOption } from "../../contracts/options.js";
 import type { Message } from "../../message/message.js";
 import type { Box, Lane, Row } from "../../ports/lane.js";
-import type { DeadRow, LaneCount, Standing } from "../../ports/store.js";
+import type { LaneCount, Standing } from "../../ports/store.js";
 
 /** A result row of a SQL store, as an array of values in the order of the select list. */
 export type Values = readonly (string | number | null)[];
@@ -42,17 +42,6 @@ export function toRow(values: Values, lane?: Lane, ticksPerMs = 1): Row {
   };
 }
 
-/** Reads the row's columns, then lane, error and time of death. */
-export function toDeadRow(values: Values): DeadRow {
-  const [lane, error, diedAt] = values.slice(ROW_WIDTH);
-  return {
-    ...toRow(values),
-    lane: String(lane),
-    error: optional(error) ?? "",
-    diedAt: Number(diedAt),
-  };
-}
-
 /** Reads lane, pending, dead, the oldest time and an error. */
 export function toLaneCount([name, pending, dead, oldest, error]: Values): LaneCount {
   return {
@@ -87,7 +76,11 @@ export const COPIED_FIELDS: Readonly<Record<string, keyof Message>> = {
 /** A position that came from outside, in a dead letter's cursor. */
 export function checkPosition(position: string): string {
   if (/^\d{1,18}$/.test(position)) return position;
-  throw invalidOption("after", position, "Pass the cursor of a listed dead letter.");
+  throw invalidOption(
+    "The cursor's position",
+    position,
+    "Pass the cursor of a listed dead letter.",
+  );
 }
 
 function optional(value: Values[number] | undefined): string | undefined {

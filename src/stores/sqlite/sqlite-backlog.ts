@@ -1,13 +1,13 @@
-import type { Scope } from "../../ports/lane.js";
-import type { Backlog, DeadFilter } from "../../ports/store.js";
-import { BY_DUE_TIME, BY_KEY, checkPosition, toDeadRow, toLaneCount } from "../shared/sql-rows.js";
-import { all, NOW, type Parameters, run, type SqliteDatabase } from "./connection.js";
+import type { Operations } from "../../ports/operations.js";
+import type { Backlog, LaneCount } from "../../ports/store.js";
+import { deadRowsOver } from "../shared/dead-rows.js";
+import { BY_DUE_TIME, BY_KEY, toLaneCount } from "../shared/sql-rows.js";
+import { all, type Parameters, type SqliteDatabase } from "./connection.js";
 import type { DatabaseFile } from "./database-file.js";
-import { messageValuesOf, selectMessage, selectValues, valuesOf } from "./select-values.js";
+import { selectValues, valuesOf } from "./select-values.js";
+import { scan, type Stretch } from "./stretches.js";
 
-const DEAD = `service = :service and dead_at is not null
-  and (:id is null or message_id = :id) and (:lane is null or lane = :lane)`;
-
+const COUNTED_AT_ONCE = 20_000;
 const COUNTS = selectValues([
   "lane",
   "count(*) filter (where dead_at is null)",
@@ -16,44 +16,48 @@ const COUNTS = selectValues([
   "max(error) filter (where dead_at is null)",
 ]);
 
-export function sqliteBacklog(file: DatabaseFile<SqliteDatabase>): Backlog {
-  function changeDead(statement: string, scope: Scope, filter: DeadFilter): Promise<number> {
-    return file.write("application", (db) =>
-      run(db, `${statement} where ${DEAD}`, parametersOf(scope, filter)),
-    );
-  }
-
+export function sqliteBacklog(file: DatabaseFile<SqliteDatabase>, operations: Operations): Backlog {
   return {
-    count({ service, box }) {
+    ...deadRowsOver(operations),
+    async count(scope) {
+      const { service, box } = scope;
       // One select for each index, so that published rows which are kept cost nothing.
       const unpublished = [BY_DUE_TIME, BY_KEY, "dead_at is not null"].map(
         (state) =>
           `select lane, created_at, dead_at, error from twinbox_${box} where service = :service and ${state}`,
       );
-      const sql = `select ${COUNTS} from (${unpublished.join(" union all ")}) group by lane order by lane`;
-      return file.read((db) => all(db, sql, { service }).map(valuesOf).map(toLaneCount));
+      const first = await file.read((db) =>
+        countLanes(db, `(${unpublished.join(" union all ")} limit ${COUNTED_AT_ONCE})`, {
+          service,
+        }),
+      );
+      if (first.reduce((sum, { pending, dead }) => sum + pending + dead, 0) < COUNTED_AT_ONCE)
+        return first;
+
+      const lanes = new Map<string, LaneCount>();
+      const read = (db: SqliteDatabase, { table, where, parameters }: Stretch): LaneCount[] =>
+        countLanes(db, `${table} where ${where}`, parameters);
+      for await (const counts of scan(file, scope, { state: "unsettled" }, read)) {
+        for (const count of counts) lanes.set(count.name, add(count, lanes.get(count.name)));
+      }
+      return [...lanes.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
     },
-
-    listDead: (scope, filter, limit, after = "0") =>
-      file.read((db) =>
-        all(
-          db,
-          `select ${selectMessage(scope.box, "payload", ["lane", "error", "dead_at"])} from twinbox_${scope.box}
-           where ${DEAD} and position > :after order by position limit :limit`,
-          { ...parametersOf(scope, filter), after: checkPosition(after), limit },
-        ).map((result) => toDeadRow(messageValuesOf(result, true))),
-      ),
-
-    replay: (scope, filter) =>
-      changeDead(
-        `update twinbox_${scope.box} set dead_at = null, error = null, attempts = 0, due_at = ${NOW}`,
-        scope,
-        filter,
-      ),
-    discard: (scope, filter) => changeDead(`delete from twinbox_${scope.box}`, scope, filter),
   };
 }
 
-function parametersOf({ service }: Scope, { id, lane }: DeadFilter): Parameters {
-  return { service, id: id ?? null, lane: lane ?? null };
+function countLanes(db: SqliteDatabase, from: string, parameters: Parameters): LaneCount[] {
+  const statement = `select ${COUNTS} from ${from} group by lane order by lane`;
+  return all(db, statement, parameters).map(valuesOf).map(toLaneCount);
+}
+
+function add(count: LaneCount, before: LaneCount | undefined): LaneCount {
+  if (!before) return count;
+  const times = [count.oldest, before.oldest].filter((time) => time !== undefined);
+  return {
+    name: count.name,
+    pending: count.pending + before.pending,
+    dead: count.dead + before.dead,
+    oldest: times.length > 0 ? Math.min(...times) : undefined,
+    error: count.error ?? before.error,
+  };
 }

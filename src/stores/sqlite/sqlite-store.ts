@@ -12,6 +12,7 @@ import { connectRelay } from "./sqlite-connection.js";
 import { sqliteFailures } from "./sqlite-failures.js";
 import { sqliteHub } from "./sqlite-hub.js";
 import { sqliteInbox } from "./sqlite-inbox.js";
+import { sqliteOperations } from "./sqlite-operations.js";
 import { writeThrough } from "./write-through.js";
 import { write } from "./write.js";
 
@@ -49,6 +50,7 @@ export function sqlite<Db extends SqliteDatabase, Orm = never>(
   }
   const file = new DatabaseFile(open);
   const inbox = sqliteInbox(file);
+  const operations = sqliteOperations(file);
   const onLoan = <T>(work: (tx: never) => T): ((loan: Db) => T | Promise<Awaited<T>>) =>
     orm ? (loan) => withOrm(orm, loan, work as () => Awaited<T>) : (work as () => T);
   return {
@@ -64,7 +66,8 @@ export function sqlite<Db extends SqliteDatabase, Orm = never>(
     },
     inbox: { ...inbox, once: (key, work, patience) => inbox.once(key, onLoan(work), patience) },
     failures: sqliteFailures(file),
-    backlog: sqliteBacklog(file),
+    backlog: sqliteBacklog(file, operations),
+    operations,
     hub: sqliteHub(file),
     connect: () => connectRelay(file, keep),
     close: () => file.close(),

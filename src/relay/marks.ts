@@ -1,0 +1,41 @@
+import { randomUUID } from "node:crypto";
+import { hostname } from "node:os";
+import type { Lane } from "../ports/lane.js";
+
+// What relays and operators tell each other is kept as leases, so every store holds it as it is.
+// No declaration's name has a space.
+
+/** Every pause has this token, so that anybody can end it. */
+export const PAUSE_TOKEN = "paused";
+export const PAUSE_MS: number = 100 * 365 * 86_400_000;
+
+/** The lease that is held for as long as the lane is paused. */
+export function pauseOf(lane: Lane): Lane {
+  return { ...lane, name: `paused ${lane.name}` };
+}
+
+/** Where the lane's owner may leave its report. */
+export function reportOf(lane: Lane): Lane {
+  return { ...lane, name: `report ${lane.name}` };
+}
+
+/** A lease's token, which names this process. */
+export function newToken(): string {
+  return `${randomUUID()} ${hostname()}:${process.pid}`;
+}
+
+/** Undefined for a relay of a release that knows neither names nor pauses. */
+export function ownerOf(token: string): string | undefined {
+  return /^\S+ (.+)$/.exec(token)?.[1];
+}
+
+/** What a relay says of one lane. A lane that it leaves out is idle. */
+export interface LaneReport {
+  readonly perSecond: number;
+  readonly isInOutage: boolean;
+}
+
+/** The name of a lane's entry in a report. It holds for one lease, so no later owner inherits it. */
+export function entryOf({ kind, name }: Lane, token: string): string {
+  return `${token.slice(0, 8)} ${kind} ${name}`;
+}

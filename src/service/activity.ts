@@ -1,0 +1,72 @@
+import { groupBy } from "../contracts/group-by.js";
+import { isRecord, parseJson } from "../message/json.js";
+import type { LanePlan } from "../ports/broker.js";
+import { type Lane, laneKey, type Lease } from "../ports/lane.js";
+import type { Store } from "../ports/store.js";
+import { entryOf, type LaneReport, ownerOf, pauseOf, reportOf } from "../relay/marks.js";
+import { withConnection } from "./shelves.js";
+
+/**
+ * - `running`: a relay holds the lane.
+ * - `outage`: its destination is away, so the relay only probes it.
+ * - `paused`: by `pause()`.
+ * - `unowned`: no relay holds it now, as between two calls of `drain()`, or in Lambda.
+ * - `orphaned`: the service does not declare it.
+ */
+export type LaneState = "running" | "outage" | "paused" | "unowned" | "orphaned";
+
+export interface Activity {
+  readonly state: LaneState;
+  /** The host and process id of the relay that holds the lane, such as `"web-1:4242"`. */
+  readonly owner: string | null;
+  /** Deliveries a second over the last ten seconds, by the owner's report. */
+  readonly perSecond: number | null;
+}
+
+export type Leased = Pick<LanePlan, "lane" | "leaseStore">;
+
+const FIRST_TO_TELL: readonly LaneState[] = ["paused", "outage", "running", "unowned"];
+
+/** What the leases say of each lane. */
+export async function readActivity(plans: readonly Leased[]): Promise<Map<Leased, Activity>> {
+  const activities = new Map<Leased, Activity>();
+  for (const [store, own] of groupBy(plans, (plan) => plan.leaseStore)) {
+    const lanes = own.flatMap(({ lane }) => [lane, pauseOf(lane), reportOf(lane)]);
+    const tokens = new Map(
+      (await leasesIn(store, lanes)).map(({ lane, token }) => [laneKey(lane), token]),
+    );
+    const reports = new Map(
+      own.flatMap(({ lane }) => {
+        const report = parseJson(tokens.get(laneKey(reportOf(lane))) ?? "{}");
+        return isRecord(report) ? Object.entries(report as Record<string, LaneReport>) : [];
+      }),
+    );
+    for (const plan of own) {
+      const token = tokens.get(laneKey(plan.lane));
+      const owner = ownerOf(token ?? "") ?? null;
+      const report = reports.get(entryOf(plan.lane, token ?? ""));
+      const working = report?.isInOutage ? "outage" : token === undefined ? "unowned" : "running";
+      activities.set(plan, {
+        state: tokens.has(laneKey(pauseOf(plan.lane))) ? "paused" : working,
+        owner,
+        perSecond: owner === null ? null : (report?.perSecond ?? 0),
+      });
+    }
+  }
+  return activities;
+}
+
+/** One account of the lanes that share a name. */
+export function mostTelling(activities: readonly Activity[]): Activity {
+  const rank = ({ state }: Activity): number => FIRST_TO_TELL.indexOf(state);
+  return activities.toSorted(
+    (a, b) => rank(a) - rank(b) || (b.perSecond ?? 0) - (a.perSecond ?? 0),
+  )[0]!;
+}
+
+/** A store without `operations` tells which leases are held, but not their tokens. */
+export async function leasesIn(store: Store, lanes: readonly Lane[]): Promise<Lease[]> {
+  if (store.operations) return store.operations.leases(lanes);
+  const held = await withConnection(store, (connection) => connection.held(lanes));
+  return held.map((lane) => ({ lane, token: "" }));
+}

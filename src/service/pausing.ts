@@ -1,0 +1,90 @@
+import { show, TwinboxError } from "../contracts/errors.js";
+import type { LanePlan } from "../ports/broker.js";
+import { ownerOf, PAUSE_MS, PAUSE_TOKEN, pauseOf } from "../relay/marks.js";
+import type { RelaySetup } from "../relay/relay-setup.js";
+import type { Leased } from "./activity.js";
+import { withConnection } from "./shelves.js";
+
+export interface Paused {
+  /** What the pause does not stop, and how to stop that too. */
+  readonly notice: string | null;
+}
+
+const STOP_PUSHES = {
+  command: "pause its Cloud Tasks queue: gcloud tasks queues pause QUEUE",
+  subscription:
+    `take the endpoint off its Pub/Sub subscription: ` +
+    `gcloud pubsub subscriptions modify-push-config SUBSCRIPTION --push-endpoint=""`,
+};
+
+export async function pause(setup: RelaySetup, name: string): Promise<Paused> {
+  const plans = plansNamed(setup, name);
+  const isPushed = ({ lane, queue }: LanePlan): boolean =>
+    setup.binding.managed !== undefined && lane.kind === "delivery" && !queue;
+  if (plans.every(isPushed)) {
+    const isSubscription = setup.contract.subscribes.some((each) => each.name === name);
+    throw new TwinboxError(
+      "UNSUPPORTED",
+      `The broker pushes "${name}" straight to its route, so twinbox cannot pause it. On Google ` +
+        `Cloud, ${STOP_PUSHES[isSubscription ? "subscription" : "command"]}`,
+    );
+  }
+  const notices: string[] = [];
+  for (const { lane, leaseStore } of plans) {
+    await withConnection(leaseStore, (connection) =>
+      connection.acquire([pauseOf(lane)], PAUSE_TOKEN, PAUSE_MS),
+    );
+    const [lease] = (await leaseStore.operations?.leases([lane])) ?? [];
+    if (lease && ownerOf(lease.token) === undefined) {
+      notices.push(
+        "A relay of an earlier twinbox holds the lane, and goes on until it is stopped.",
+      );
+    }
+  }
+  if (setup.binding.managed) notices.push(brokerNotice(plans));
+  return { notice: [...new Set(notices)].join(" ") || null };
+}
+
+export async function resume(setup: RelaySetup, name: string): Promise<void> {
+  for (const plan of plansNamed(setup, name)) await endPause(plan);
+}
+
+export async function endPause({ lane, leaseStore }: Leased): Promise<void> {
+  await withConnection(leaseStore, (connection) =>
+    connection.renew([{ lane: pauseOf(lane), token: PAUSE_TOKEN }], 0),
+  );
+}
+
+/** The refusal of a name that is none of `lanes`. */
+export function noSuchLane(service: string, name: unknown, lanes: readonly string[]): TwinboxError {
+  return new TwinboxError(
+    "NOT_DECLARED",
+    `"${service}" has no lane ${show(name)}. Its lanes are: ${[...new Set(lanes)].join(", ") || "none"}.`,
+  );
+}
+
+function plansNamed({ service, binding, contract }: RelaySetup, name: string): LanePlan[] {
+  const plans = binding.lanes.filter(({ lane }) => lane.name === name);
+  if (plans.length > 0) return plans;
+  if (contract.receives.some((command) => command.name === name)) {
+    throw new TwinboxError(
+      "NOT_DECLARED",
+      `"${service}" only receives "${name}". Its lane belongs to each service that sends it: do this there.`,
+    );
+  }
+  throw noSuchLane(
+    service,
+    name,
+    binding.lanes.map(({ lane }) => lane.name),
+  );
+}
+
+function brokerNotice(plans: readonly LanePlan[]): string {
+  if (plans.some(({ queue }) => queue))
+    return "Messages wait in the broker's queue, which deletes those that outlast its retention.";
+  const way =
+    plans[0]?.lane.kind === "event"
+      ? "each subscriber pauses its own subscription"
+      : `pause the lane in the receiving service or, on Google Cloud, ${STOP_PUSHES.command}`;
+  return `The broker still delivers what it already holds. To stop that too, ${way}`;
+}

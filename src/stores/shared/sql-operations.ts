@@ -1,0 +1,77 @@
+import { groupBy } from "../../contracts/group-by.js";
+import { type Lane, laneKey, type Lease } from "../../ports/lane.js";
+import type { Handled, RowFilter, StoredRow } from "../../ports/operations.js";
+import type { Registration } from "../../ports/store.js";
+import { BLOCKS_KEY, BY_KEY, ROW_WIDTH, toRow, type Values } from "./sql-rows.js";
+
+export const IN_STATE: Readonly<Record<RowFilter["state"], string>> = {
+  dead: "dead_at is not null",
+  unsettled: "published_at is null",
+  any: "true",
+};
+
+/** Reads the row's columns, then lane, error, the wait until due, and the times of death and publication. */
+export function toStoredRow(values: Values): StoredRow {
+  const [lane, error, dueIn, diedAt, publishedAt] = values.slice(ROW_WIDTH);
+  return {
+    ...toRow(values),
+    lane: String(lane),
+    error: error === null ? undefined : String(error),
+    dueIn: Number(dueIn),
+    diedAt: diedAt === null ? undefined : Math.floor(Number(diedAt)),
+    publishedAt: publishedAt === null ? undefined : Math.floor(Number(publishedAt)),
+  };
+}
+
+/** The position of a key's head. `ofKey` compares service, lane and order key. */
+export function headPosition(table: string, ofKey: string): string {
+  return `coalesce(
+    (select position from ${table} where ${ofKey} and ${BLOCKS_KEY} limit 1),
+    (select position from ${table} where ${ofKey} and ${BY_KEY} order by position limit 1))`;
+}
+
+/**
+ * Gives route, producer and recorded_at. The id comes last in the inbox's key, so it steps from each
+ * route and producer to the next instead of reading every record.
+ */
+export function handledRecords(inbox: string, service: string, id: string): string {
+  const own = `from ${inbox} where service = ${service}`;
+  const first = (column: string, where: string): string =>
+    `(select ${column} ${own} and ${where} order by ${column} limit 1)`;
+  return `(
+    with recursive routes (r) as (
+      select ${first("route", "true")}
+      union all select ${first("route", "route > r")} from routes where r is not null
+    ), pairs (r, p) as (
+      select r, ${first("producer", "route = r")} from routes
+      union all select r, ${first("producer", "route = r and producer > p")} from pairs where p is not null
+    )
+    select r as route, p as producer,
+      (select recorded_at ${own} and route = r and producer = p and message_id = ${id} and claim is null) as recorded_at
+    from pairs
+  ) as records where recorded_at is not null`;
+}
+
+export function toHandled([route, producer, at]: Values): Handled {
+  return { route: String(route), producer: String(producer), at: Math.floor(Number(at)) };
+}
+
+/** Reads lane keys and tokens. */
+export function toLeases(lanes: readonly Lane[], rows: readonly Values[]): Lease[] {
+  const tokens = new Map(rows.map(([key, token]) => [key, String(token)]));
+  return lanes.flatMap((lane) => {
+    const token = tokens.get(laneKey(lane));
+    return token === undefined ? [] : { lane, token };
+  });
+}
+
+/** Reads service, topic and the subscription's name, which a publisher's row lacks. */
+export function toRegistrations(rows: readonly Values[]): Registration[] {
+  return [...groupBy(rows, ([service]) => String(service))].map(([service, own]) => ({
+    service,
+    topics: own.flatMap(([, topic, name]) => (name === null ? String(topic) : [])),
+    subscriptions: own.flatMap(([, topic, name]) =>
+      name === null ? [] : { name: String(name), topic: String(topic) },
+    ),
+  }));
+}
