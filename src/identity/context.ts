@@ -57,17 +57,23 @@ export function readHeader(headers: object, name: string): string | undefined {
 /** Runs `work` in the context and trace that a message brought, in place of the current ones. */
 export function resume<T>(context: Context, trace: Trace, work: () => T): T {
   const run = (): T => ambient.run({ context, trace }, work);
-  const [, traceId, spanId, flags] = trace.traceparent?.split("-") ?? [];
+  const carried = spanContextOf(trace);
   // A server span in the same trace is a nearer parent than the producer's.
-  if (!traceId || !spanId || !flags || activeSpan()?.traceId === traceId) return run();
-  const parent = otel.trace.setSpanContext(otel.context.active(), {
-    traceId,
-    spanId,
-    traceFlags: Number.parseInt(flags, 16),
-    traceState: otel.createTraceState(trace.tracestate),
+  if (!carried || activeSpan()?.traceId === carried.traceId) return run();
+  return otel.context.with(otel.trace.setSpanContext(otel.context.active(), carried), run);
+}
+
+/** The span that a trace names, if it is well formed. */
+export function spanContextOf(trace: Trace): otel.SpanContext | undefined {
+  const { traceparent, tracestate } = validTrace(trace);
+  if (!traceparent) return undefined;
+  return {
+    traceId: traceparent.slice(3, 35),
+    spanId: traceparent.slice(36, 52),
+    traceFlags: Number.parseInt(traceparent.slice(53), 16),
+    traceState: otel.createTraceState(tracestate),
     isRemote: true,
-  });
-  return otel.context.with(parent, run);
+  };
 }
 
 /** The current context and trace, ready to be stored or sent. */
@@ -83,12 +89,15 @@ export function captureAmbient(limits: Limits): Metadata {
   };
 }
 
-function activeSpan(): otel.SpanContext | undefined {
-  const span = otel.trace.getSpanContext(otel.context.active());
+export function activeSpan(
+  context: otel.Context = otel.context.active(),
+): otel.SpanContext | undefined {
+  const span = otel.trace.getSpanContext(context);
   return span && otel.isSpanContextValid(span) ? span : undefined;
 }
 
-function traceOf({ traceId, spanId, traceFlags, traceState }: otel.SpanContext): Trace {
+/** Empty for a span that is not valid. */
+export function traceOf({ traceId, spanId, traceFlags, traceState }: otel.SpanContext): Trace {
   return validTrace({
     traceparent: `00-${traceId}-${spanId}-${traceFlags.toString(16).padStart(2, "0")}`,
     tracestate: traceState?.serialize(),

@@ -3,13 +3,18 @@ import { describeError, isGiveUp } from "../contracts/errors.js";
 import { withDefaults } from "../contracts/flow.js";
 import { checkOptionNames, invalidOption } from "../contracts/options.js";
 import { resume, traceIn } from "../identity/context.js";
+import { isReservedHeader } from "../message/checks.js";
 import { GIVE_UP_HEADER } from "../message/http-binding.js";
+import type { Message } from "../message/message.js";
 import type { Binding } from "../ports/broker.js";
 import type { Credentials } from "../ports/identity.js";
 import type { Logger } from "../ports/logger.js";
 import type { Inbox, InboxKey, Turn } from "../ports/store.js";
+import { Fates } from "../telemetry/fates.js";
+import { traceProcessing } from "../telemetry/processing.js";
+import { hasSdk } from "../telemetry/sdk.js";
 import { accept, admit, type Door } from "./admit.js";
-import type { Arrival } from "./arrival.js";
+import { type Arrival, toMessage } from "./arrival.js";
 import { deliveryOf } from "./delivery.js";
 import type { Delivery, Handler, HandlerOptions } from "./handler-types.js";
 import { type Incoming, toFetchHandler } from "./incoming.js";
@@ -45,17 +50,18 @@ export function createHandler(
   if (options.transaction !== false) inbox.expect?.(service, route.name);
   const running = new Set<string>();
   const logRefusal = refusalLog(logger, { service, lane: route.name });
+  const fates = new Fates(logger, { service, name: route.name });
 
   async function handleOnce(
     arrival: Arrival,
     key: InboxKey,
     attempt: number,
     abort: AbortController,
+    work: Work,
   ): Promise<void> {
     const { id, source: caller, context, headers } = arrival;
     const { signal } = abort;
     const data = await accept(door, arrival);
-    const fields = { service, lane: route.name, id, attempt };
     let hasRun = false;
     async function run(tx?: unknown): Promise<void> {
       hasRun = true;
@@ -82,10 +88,10 @@ export function createHandler(
         throw new Problem(422, "GAVE_UP", describeError(error), { [GIVE_UP_HEADER]: "1" });
       }
       if (!hasRun) throw inboxUnavailable(error);
-      logger.error({ ...fields, err: error }, "A handler failed");
+      fates.handlerFailed(withAllHeaders(arrival), attempt, error);
       throw new Problem(500, "HANDLER_FAILED", describeError(error));
     });
-    if (turn === "duplicate") logger.debug(fields, "The inbox absorbed a duplicate");
+    if (turn === "duplicate") fates.duplicate(toMessage(arrival));
     if (turn === "busy") {
       throw new Problem(409, "IN_PROGRESS", "Another copy of this message is still being handled.");
     }
@@ -94,10 +100,16 @@ export function createHandler(
   async function receive(request: Incoming, abort: AbortController): Promise<void> {
     const arrival = await admit(door, request, abort.signal);
     const key = { service, route: route.name, producer: arrival.source, id: arrival.id };
-    const handle = (attempt: number): Promise<void> => handleOnce(arrival, key, attempt, abort);
+    const handle = (attempt: number): Promise<void> =>
+      hasSdk()
+        ? traceProcessing(
+            { service, route, message: withAllHeaders(arrival), attempt, work },
+            (traced) => handleOnce(arrival, key, attempt, abort, traced),
+          )
+        : handleOnce(arrival, key, attempt, abort, work);
     // A relay counts attempts and keeps dead letters itself. A managed broker does neither.
     if (arrival.attempt !== undefined) return handle(arrival.attempt);
-    return keepingFailures({ failures: deliveries.failures, flow, logger }, key, arrival, handle);
+    return keepingFailures({ failures: deliveries.failures, flow, fates }, key, arrival, handle);
   }
 
   async function answer(request: Incoming, abort: AbortController): Promise<Problem | undefined> {
@@ -116,6 +128,12 @@ export function createHandler(
   }
 
   return Object.assign(toFetchHandler(answer), { path: route.path });
+}
+
+// Any of them may be a producer's secret, which a handler's error may quote.
+function withAllHeaders(arrival: Arrival): Message {
+  const own = [...arrival.headers].filter(([name]) => !isReservedHeader(name));
+  return { ...toMessage(arrival), headers: JSON.stringify(Object.fromEntries(own)) };
 }
 
 function checkHandler(route: Route, work: unknown, options: HandlerOptions): void {

@@ -1,7 +1,7 @@
 import { describeError } from "../contracts/errors.js";
 import { type Flow, retrySpan } from "../contracts/flow.js";
-import type { Logger } from "../ports/logger.js";
 import type { Failures, InboxKey } from "../ports/store.js";
+import type { Fates } from "../telemetry/fates.js";
 import { type Arrival, timeInBroker, toMessage } from "./arrival.js";
 import { inboxUnavailable, Problem } from "./problem.js";
 
@@ -12,7 +12,7 @@ const LONGEST_IN_BROKER_MS = 7 * 86_400_000;
 export interface FailureKeeper {
   readonly failures: Failures;
   readonly flow: Flow;
-  readonly logger: Logger;
+  readonly fates: Fates;
 }
 
 /**
@@ -20,18 +20,21 @@ export interface FailureKeeper {
  * the message: it is handled, a dead letter here, or waits in the service's own lane.
  */
 export async function keepingFailures(
-  { failures, flow, logger }: FailureKeeper,
+  { failures, flow, fates }: FailureKeeper,
   key: InboxKey,
   arrival: Arrival,
   handle: (attempt: number) => Promise<void>,
 ): Promise<void> {
   const message = toMessage(arrival);
   const standing = await failures.look(key, message.orderKey).catch(unavailable);
-  if (standing.isSettled) return;
+  if (standing.isSettled) return fates.duplicate(message);
   // A message that crashes or hangs this process is never counted here, and the broker would delete
   // it in the end. The service's own relay sees such failures from outside.
   const isOverdue = timeInBroker(arrival) > Math.min(retrySpan(flow), LONGEST_IN_BROKER_MS);
-  if (standing.isBlocked || isOverdue) return failures.keep(key, message).catch(unavailable);
+  if (standing.isBlocked || isOverdue) {
+    await failures.keep(key, message).catch(unavailable);
+    return fates.parked(message);
+  }
 
   try {
     await handle(standing.failures + 1);
@@ -43,8 +46,7 @@ export async function keepingFailures(
 
     const error = describeError(`HTTP ${problem.status}: ${problem.message}`);
     await failures.keep(key, message, { attempts: spent, error }).catch(unavailable);
-    const fields = { service: key.service, lane: key.route, id: key.id, attempt: spent, error };
-    logger.error(fields, "A message became a dead letter");
+    fates.died(message, spent, error);
   }
 }
 

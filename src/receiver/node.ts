@@ -1,5 +1,8 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Readable } from "node:stream";
+import { consoleLogger } from "../telemetry/console-logger.js";
+import { safeError } from "../telemetry/redact.js";
+import { restrainedLogger } from "../telemetry/restrained-logger.js";
 import { answerOf } from "./incoming.js";
 import { fromNode, toRequest } from "./node-request.js";
 import { malformed, Problem } from "./problem.js";
@@ -14,6 +17,7 @@ export type NodeResponder = (
 /** Runs a handler on Node's request, for the frameworks that are built on `node:http`. */
 export function nodeResponder(handler: (request: Request) => Promise<Response>): NodeResponder {
   const answer = answerOf(handler);
+  const logger = restrainedLogger(consoleLogger);
 
   async function respond(
     incoming: IncomingMessage,
@@ -42,7 +46,7 @@ export function nodeResponder(handler: (request: Request) => Promise<Response>):
       return await respond(incoming, body, abort);
     } catch (error) {
       // node:http would turn a rejection into the end of the process.
-      console.error(error);
+      logger.error({ err: safeError(error) }, "A request failed");
       const detail = "The request failed. The log says why.";
       return new Problem(500, "HANDLER_FAILED", detail).toResponse();
     } finally {

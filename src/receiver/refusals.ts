@@ -18,11 +18,13 @@ export function unverified(cause: unknown): Problem {
 /** Logs the causes of refusals, but only now and then, since anyone can send bad tokens. */
 export function refusalLog(logger: Logger, fields: object): (problem: Problem) => void {
   let loggedAt = -Infinity;
+  let heldBack = 0;
   return ({ status, cause }) => {
-    if (cause === undefined || performance.now() - loggedAt < REFUSAL_LOG_MS) return;
-    loggedAt = performance.now();
-    const level = status < 500 ? "warn" : "error";
-    logger[level]({ ...fields, status, error: describeError(cause) }, "A request was refused");
+    if (cause === undefined) return;
+    if (performance.now() - loggedAt < REFUSAL_LOG_MS) return void heldBack++;
+    const line = { ...fields, status, error: describeError(cause), ...(heldBack && { heldBack }) };
+    [loggedAt, heldBack] = [performance.now(), 0];
+    logger[status < 500 ? "warn" : "error"](line, "A request was refused");
   };
 }
 

@@ -4,6 +4,7 @@ import type { Logger } from "../ports/logger.js";
 import type { Queue, Receipt } from "../ports/queue.js";
 import type { Outcome } from "../ports/relay-connection.js";
 import type { Death, Failures, InboxKey } from "../ports/store.js";
+import { Fates } from "../telemetry/fates.js";
 import { storeBackoff } from "./backoff.js";
 import { atMost, Repeater } from "./timing.js";
 import { Trouble } from "./trouble.js";
@@ -46,6 +47,7 @@ export class Bridge {
   readonly #held = new Map<string, Held>();
   readonly #lines = new Map<string, Held[]>();
   readonly #trouble: Trouble;
+  readonly #fates: Fates;
   readonly #heartbeat = new Repeater(() => this.#extend());
   #extending: Promise<unknown> | undefined;
 
@@ -53,6 +55,7 @@ export class Bridge {
     this.#parts = parts;
     const { service, name } = parts.lane;
     this.#trouble = new Trouble(parts.logger, { service, lane: name }, "Taking from the queue");
+    this.#fates = new Fates(parts.logger, parts.lane);
     void this.#heartbeat.run();
   }
 
@@ -132,20 +135,19 @@ export class Bridge {
   }
 
   async #check(held: Held): Promise<void> {
-    const { failures, lane, logger, onChange } = this.#parts;
+    const { failures, onChange } = this.#parts;
     const { id, message, unreadable, receives } = held.receipt;
     if (unreadable !== undefined) {
       await this.#keep(held, { attempts: 0, error: unreadable });
-      logger.error(
-        { service: lane.service, lane: lane.name, id: message.id, error: unreadable },
-        "A message became a dead letter",
-      );
+      this.#fates.died(message, 0, unreadable);
       return this.#remove([held]);
     }
     const hasNoPast = receives === 1 && message.orderKey === undefined;
     const standing = hasNoPast
       ? undefined
       : await failures.look(this.#keyOf(held), message.orderKey);
+    if (standing?.isSettled) this.#fates.duplicate(message);
+    else if (standing?.isBlocked) this.#fates.parked(message);
     if (standing?.isSettled) return this.#remove([held]);
     if (standing?.isBlocked) return this.#keep(held).then(() => this.#remove([held]));
     held.row = { ...message, position: PREFIX + id, attempts: standing?.failures ?? 0 };

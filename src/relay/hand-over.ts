@@ -3,6 +3,8 @@ import type { BrokerDestination, LanePlan, Result } from "../ports/broker.js";
 import type { Row } from "../ports/lane.js";
 import type { Outcome, RelayConnection } from "../ports/relay-connection.js";
 import { screened } from "../ports/screen.js";
+import { carry } from "../telemetry/carrying.js";
+import { Fates } from "../telemetry/fates.js";
 import { brokerCourier } from "./courier.js";
 import type { RelaySetup } from "./relay-setup.js";
 import { postpone, spendAttempt } from "./retry-policy.js";
@@ -29,6 +31,7 @@ export async function handOverRows(
   deadline: number,
 ): Promise<Map<Row, Result>> {
   const courier = brokerCourier(plan.destination, { lane: plan.lane, token: "" });
+  const fates = new Fates(setup.logger, plan.lane);
   const waiting = [...rows];
   const results = new Map<Row, Result>();
   async function work(): Promise<void> {
@@ -37,19 +40,16 @@ export async function handOverRows(
       const answers = await screened(
         batch,
         (row) => whyUnsendable(row, setup.binding.limits),
-        (fit) => courier.carry(fit),
+        (fit) => carry(plan, courier, fit),
       );
-      const refusal = answers.find((answer) => answer.kind !== "delivered");
-      if (refusal) {
-        const fields = { service: setup.service, lane: plan.lane.name, error: refusal.error };
-        setup.logger.warn(fields, "The broker did not take every message");
-      }
-      await connection.settle(
-        plan.lane,
-        batch.map((row, index) => outcomeOf(row, answers[index]!, plan)),
-        undefined,
-      );
-      batch.forEach((row, index) => results.set(row, answers[index]!));
+      const outcomes = batch.map((row, index) => outcomeOf(row, answers[index]!, plan));
+      await connection.settle(plan.lane, outcomes, undefined);
+      batch.forEach((row, index) => {
+        const outcome = outcomes[index]!;
+        if (outcome.kind === "dead") fates.died(row, outcome.attempts, outcome.error);
+        if (outcome.kind === "retry") fates.deliveryFailed(row, row.attempts + 1, outcome.error);
+        results.set(row, answers[index]!);
+      });
       if (answers.every(({ kind }) => kind === "outage")) return;
     }
   }

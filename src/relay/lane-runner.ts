@@ -4,6 +4,10 @@ import type { LanePlan, Refusal, Result } from "../ports/broker.js";
 import type { Row } from "../ports/lane.js";
 import type { Logger } from "../ports/logger.js";
 import type { Outcome, RelayConnection } from "../ports/relay-connection.js";
+import { carry } from "../telemetry/carrying.js";
+import { Fates } from "../telemetry/fates.js";
+import { redact } from "../telemetry/redact.js";
+import { untraced } from "../telemetry/sdk.js";
 import type { Courier } from "./courier.js";
 import type { Tenure } from "./lease-keeper.js";
 import { OutageDetector } from "./outage-detector.js";
@@ -48,14 +52,20 @@ interface Pause {
 export class LaneRunner {
   readonly #parts: LaneParts;
   readonly #fields: object;
+  readonly #fates: Fates;
   readonly #rows: ReadAhead;
   readonly #settler: Settler;
   readonly #pacer: Pacer;
   readonly #outage: Trouble;
   readonly #detector: OutageDetector;
   readonly #alarm = new Alarm(() => this.#pump());
-  /** Log fields of dead letters that are not stored yet. A stale owner's never will be. */
-  readonly #dying = new Map<string, object>();
+  readonly #wake = (): void => {
+    this.#rows.wake();
+    // A full read-ahead reads nothing, so nothing else would restart a lane whose renewal was late.
+    this.#pump();
+  };
+  /** Dead letters that are not stored yet. A stale owner's never will be. */
+  readonly #dying = new Map<string, { row: Row; error: string }>();
   #inFlight = 0;
   #pause: Pause | undefined;
   /** A failure that is not stored yet, since the next result may show that it was an outage. */
@@ -72,6 +82,7 @@ export class LaneRunner {
     const token = plan.leaseStore === plan.store ? tenure.lease.token : undefined;
     this.#parts = parts;
     this.#fields = { service: lane.service, lane: lane.name };
+    this.#fates = new Fates(logger, lane);
     this.#detector = parts.detector ?? new OutageDetector();
     this.#pacer = new Pacer(plan.flow.ratePerSecond, performance.now());
     this.#outage = new Trouble(logger, this.#fields, "Delivery");
@@ -110,9 +121,8 @@ export class LaneRunner {
   }
 
   wake(): void {
-    this.#rows.wake();
-    // A full read-ahead reads nothing, so nothing else would restart a lane whose renewal was late.
-    this.#pump();
+    // Whoever wakes the lane may be a request, whose trace must not become the lane's.
+    untraced(this.#wake);
   }
 
   /** Starts nothing more, gives requests in flight `grace`, and cuts off the rest. */
@@ -208,7 +218,7 @@ export class LaneRunner {
     if (pause) pause.isProbing = true;
     this.#inFlight++;
     this.#pacer.spend(performance.now(), rows.length);
-    void this.#parts.courier.carry(rows).then((results) => {
+    void carry(this.#parts.plan, this.#parts.courier, rows).then((results) => {
       if (this.#state === "ended") return;
       this.#inFlight--;
       const isProbe = pause !== undefined && pause === this.#pause;
@@ -260,11 +270,9 @@ export class LaneRunner {
   }
 
   #charge(row: Row, refusal: Refusal): void {
-    const { plan, logger } = this.#parts;
-    const outcome = spendAttempt(row, refusal, plan.flow);
-    const fields = { ...this.#fields, id: row.id, attempt: row.attempts + 1, error: refusal.error };
-    if (outcome.kind === "dead") this.#dying.set(row.position, fields);
-    else logger.warn(fields, "A delivery failed, and will be tried again");
+    const outcome = spendAttempt(row, refusal, this.#parts.plan.flow);
+    if (outcome.kind === "dead") this.#dying.set(row.position, { row, error: refusal.error });
+    else this.#fates.deliveryFailed(row, row.attempts + 1, refusal.error);
     this.#settler.add(outcome);
   }
 
@@ -276,7 +284,7 @@ export class LaneRunner {
     const { flow } = this.#parts.plan;
     this.#decide("outage");
     this.#postpone(row, refusal);
-    this.#outage.report(refusal.error);
+    this.#outage.report(redact(refusal.error, row), row.id);
     if (this.#pause && !isProbe) return;
     // A long run of bad messages can fill the buffer, so the next probe comes from further on.
     if (isProbe && refusal.kind === "suspect") this.#rows.skipAhead();
@@ -291,7 +299,8 @@ export class LaneRunner {
     for (const { position, kind } of outcomes) {
       if (this.#rows.release(position, kind === "delivered") || kind === "retry") mayBeMore = true;
       if (kind !== "dead") continue;
-      this.#parts.logger.error(this.#dying.get(position)!, "A message became a dead letter");
+      const { row, error } = this.#dying.get(position)!;
+      this.#fates.died(row, row.attempts + 1, error);
       this.#dying.delete(position);
     }
     if (mayBeMore) this.#rows.wake();

@@ -1,4 +1,5 @@
 import { LONGEST_WAIT } from "../contracts/duration.js";
+import { untraced } from "../telemetry/sdk.js";
 
 /** One timer that rings at the earliest time asked of it. */
 export class Alarm {
@@ -49,10 +50,13 @@ export class Repeater {
   run(): Promise<void> {
     if (this.#isStopped) return Promise.resolve();
     this.#isWantedAgain = this.#running !== undefined;
-    return (this.#running ??= this.#task().then((wait) => {
-      this.#running = undefined;
-      if (!this.#isStopped) this.#alarm.setIn(this.#isWantedAgain ? 0 : wait);
-    }));
+    // Each run sets the timer of the next, so a caller's trace would be handed down for ever.
+    return (this.#running ??= untraced(() =>
+      this.#task().then((wait) => {
+        this.#running = undefined;
+        if (!this.#isStopped) this.#alarm.setIn(this.#isWantedAgain ? 0 : wait);
+      }),
+    ));
   }
 
   /** Runs the task within `ms`, however many times it is asked meanwhile. */

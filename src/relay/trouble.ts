@@ -20,20 +20,24 @@ export class Trouble {
     this.#activity = activity;
   }
 
-  /** Gives the number of failures in a row. */
-  report(error: unknown): number {
+  /** Gives the number of failures in a row. `id` is the message that met this one. */
+  report(error: unknown, id?: string): number {
+    const failures = ++this.#failures;
     const now = performance.now();
     if (now - this.#loggedAt >= (this.#isLogged ? REMINDER_MS : RELAPSE_MS)) {
       this.#isLogged = true;
       this.#loggedAt = now;
-      const fields = { ...this.#fields, error: describeError(error) };
+      const fields = { ...this.#fields, ...(id && { id }), failures, error: describeError(error) };
       this.#logger.warn(fields, `${this.#activity} is paused, and resumes by itself`);
     }
-    return ++this.#failures;
+    return failures;
   }
 
   clear(): void {
-    if (this.#isLogged) this.#logger.info(this.#fields, `${this.#activity} has resumed`);
+    if (this.#isLogged) {
+      const fields = { ...this.#fields, failures: this.#failures };
+      this.#logger.info(fields, `${this.#activity} has resumed`);
+    }
     this.#isLogged = false;
     this.#failures = 0;
   }

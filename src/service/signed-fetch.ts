@@ -1,6 +1,8 @@
 import { captureAmbient } from "../identity/context.js";
 import { checkMetadataSize } from "../message/checks.js";
 import { CONTEXT_HEADER, propagationHeaders } from "../message/http-binding.js";
+import { tracedFetch } from "../telemetry/calling.js";
+import { hasSdk } from "../telemetry/sdk.js";
 import { urlOf } from "./urls.js";
 import type { Wiring } from "./wiring.js";
 
@@ -20,5 +22,6 @@ export async function signedFetch(
   for (const [name, value] of Object.entries(propagationHeaders(ambient))) headers.set(name, value);
   headers.set("authorization", `Bearer ${await credentials.token(callee)}`);
   // A redirect would carry the context to whatever host it names.
-  return fetch(url, { ...init, redirect: init.redirect ?? "manual", headers });
+  const request = { ...init, redirect: init.redirect ?? "manual", headers };
+  return hasSdk() ? tracedFetch(url, request, ambient) : fetch(url, request);
 }

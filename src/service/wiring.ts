@@ -7,11 +7,12 @@ import { checkContract, type Contract } from "../contracts/ownership.js";
 import { builtinIdentity } from "../identity/builtin-identity.js";
 import type { UrlOf } from "../ports/broker.js";
 import type { Identity } from "../ports/identity.js";
-import type { Logger, LogMethod } from "../ports/logger.js";
+import type { Logger } from "../ports/logger.js";
 import type { Work } from "../receiver/create-handler.js";
 import type { HandlerOptions } from "../receiver/handler-types.js";
 import type { RelaySetup } from "../relay/relay-setup.js";
-import { consoleLogger } from "./console-logger.js";
+import { consoleLogger } from "../telemetry/console-logger.js";
+import { restrainedLogger } from "../telemetry/restrained-logger.js";
 import type { ServiceOptions } from "./service-types.js";
 import { parseUrls, urlOf, type Urls } from "./urls.js";
 
@@ -93,17 +94,7 @@ function guardLogger(logger: Logger): Logger {
       `Pass an object with ${LOG_LEVELS.join(", ")}, as pino's.`,
     );
   }
-  // A throw from inside the relay's bookkeeping would end the process.
-  const guarded =
-    (level: keyof Logger): LogMethod =>
-    (fields, message) =>
-      void new Promise((resolve) => resolve(logger[level](fields, message))).catch(() => {});
-  return {
-    debug: guarded("debug"),
-    info: guarded("info"),
-    warn: guarded("warn"),
-    error: guarded("error"),
-  };
+  return restrainedLogger(logger);
 }
 
 // A record must outlive the last retry of its message.

@@ -2,6 +2,8 @@ import type { Command, Event } from "../contracts/declarations.js";
 import { invalidOption } from "../contracts/options.js";
 import { listed } from "../contracts/ownership.js";
 import type { Batch } from "../ports/store.js";
+import { hasSdk } from "../telemetry/sdk.js";
+import { startSending } from "../telemetry/sending.js";
 import { checkSendOptions, compose, type SendOptions } from "./compose.js";
 import type { Wiring } from "./wiring.js";
 
@@ -19,20 +21,28 @@ export function write<Ids>(
   checkSendOptions(options, call);
   if (!Array.isArray(payloads))
     throw invalidOption(`The data of ${call}()`, payloads, "Pass an array.");
-  const batch = compose(declaration, payloads, options, binding.limits);
+  const composed = compose(declaration, payloads, options, binding.limits);
   const lane = { service: contract.name, name: declaration.name, kind: declaration.kind };
+  const sending = hasSdk() ? startSending(lane, composed) : undefined;
+  const batch = sending?.batch ?? composed;
   const { context, headers, traceparent, tracestate } = batch;
-  for (const { id, orderKey, payload } of batch.messages)
-    binding.check(lane, { id, orderKey, payload, context, headers, traceparent, tracestate });
-  const written: Promise<Ids> = store.write(tx, lane, batch).then(
-    () => idsOf(batch),
-    (error: unknown) => {
-      // Where the commit reports it, a forgotten await need not end the process as well.
-      if (store.failWith?.(tx, error)) written.catch(() => {});
-      throw error;
-    },
-  );
-  return written;
+  try {
+    for (const { id, orderKey, payload } of batch.messages)
+      binding.check(lane, { id, orderKey, payload, context, headers, traceparent, tracestate });
+    const written: Promise<Ids> = store.write(tx, lane, batch).then(
+      () => (sending?.succeed(), idsOf(batch)),
+      (error: unknown) => {
+        sending?.fail(error);
+        // Where the commit reports it, a forgotten await need not end the process as well.
+        if (store.failWith?.(tx, error)) written.catch(() => {});
+        throw error;
+      },
+    );
+    return written;
+  } catch (error) {
+    sending?.fail(error);
+    throw error;
+  }
 }
 
 export const allIds = ({ messages }: Batch): string[] => messages.map(({ id }) => id);

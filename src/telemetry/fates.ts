@@ -1,0 +1,66 @@
+import * as otel from "@opentelemetry/api";
+import { describeError } from "../contracts/errors.js";
+import { activeSpan, spanContextOf } from "../identity/context.js";
+import type { Message } from "../message/message.js";
+import type { Logger } from "../ports/logger.js";
+import { deaths } from "./channels.js";
+import { instruments } from "./instruments.js";
+import { redact, safeError } from "./redact.js";
+import { hasSdk } from "./sdk.js";
+import { attributesOf, endSpan, type Place, startSpan } from "./spans.js";
+
+/** Tells the log, the trace and the metrics what became of a lane's messages, short of success. */
+export class Fates {
+  readonly #logger: Logger;
+  readonly #lane: Place;
+
+  constructor(logger: Logger, lane: Place) {
+    this.#logger = logger;
+    this.#lane = lane;
+  }
+
+  deliveryFailed(message: Message, attempt: number, error: string): void {
+    const fields = { ...this.#fieldsOf(message), attempt, error: redact(error, message) };
+    this.#logger.warn(fields, "A delivery failed, and will be tried again");
+  }
+
+  handlerFailed(message: Message, attempt: number, thrown: unknown): void {
+    const err = safeError(thrown, message);
+    const fields = { ...this.#fieldsOf(message), attempt, error: describeError(err), err };
+    this.#logger.error(fields, "A handler failed");
+  }
+
+  /** Call it once the dead letter is stored. */
+  died(message: Message, attempt: number, error: string): void {
+    const fields = { ...this.#fieldsOf(message), attempt, error: redact(error, message) };
+    this.#logger.error(fields, "A message became a dead letter");
+    deaths.publish(this.#lane);
+    if (hasSdk()) instruments().deadLetters.add(1, this.#mark("bury", message, "dead_letter"));
+  }
+
+  duplicate(message: Message): void {
+    this.#logger.debug(this.#fieldsOf(message), "The inbox absorbed a duplicate");
+    if (hasSdk()) instruments().duplicates.add(1, this.#mark("deduplicate", message));
+  }
+
+  /** The message left its broker for the service's own lane. */
+  parked(message: Message): void {
+    if (hasSdk()) this.#mark("park", message);
+  }
+
+  #fieldsOf(message: Message): object {
+    const traceId = (spanContextOf(message) ?? activeSpan())?.traceId;
+    const { service, name: lane } = this.#lane;
+    return { service, lane, id: message.id, ...(traceId && { trace_id: traceId }) };
+  }
+
+  /** Leaves a span in the message's trace, and gives the attributes for a metric. */
+  #mark(name: string, message: Message, errorType?: string): otel.Attributes {
+    const operation = { name, type: "settle", kind: otel.SpanKind.CLIENT } as const;
+    const shared = attributesOf(operation, this.#lane);
+    const around = activeSpan() ? otel.context.active() : otel.ROOT_CONTEXT;
+    const attributes = { ...shared, "messaging.message.id": message.id };
+    endSpan(startSpan(operation, attributes, message, around), errorType);
+    return shared;
+  }
+}

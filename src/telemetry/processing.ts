@@ -1,0 +1,58 @@
+import * as otel from "@opentelemetry/api";
+import { carriedBy, type Route } from "../contracts/declarations.js";
+import { traceOf, withTrace } from "../identity/context.js";
+import type { Message } from "../message/message.js";
+import { instruments } from "./instruments.js";
+import { safeError } from "./redact.js";
+import { attributesOf, endSpan, errorTypeOf, secondsSince, startSpan, withError } from "./spans.js";
+
+const PROCESS = { name: "process", type: "process", kind: otel.SpanKind.CONSUMER } as const;
+
+export interface Processing<Given> {
+  readonly service: string;
+  readonly route: Route;
+  readonly message: Message;
+  readonly attempt: number;
+  /** The application's handler. */
+  readonly work: (delivery: Given) => unknown;
+}
+
+/** Records one handling, from validation to commit. `handle` must run the `work` that it is given. */
+export async function traceProcessing<Given>(
+  { service, route, message, attempt, work }: Processing<Given>,
+  handle: (work: (delivery: Given) => unknown) => Promise<void>,
+): Promise<void> {
+  const shared = {
+    ...attributesOf(PROCESS, { service, name: route.name }),
+    "messaging.destination.name": carriedBy(route).name,
+    ...(route.kind === "subscription" && { "messaging.destination.subscription.name": route.name }),
+  };
+  const own = { "messaging.message.id": message.id, "twinbox.attempt": attempt };
+  const span = startSpan(PROCESS, { ...shared, ...own }, message, otel.context.active());
+  const inside = otel.trace.setSpan(otel.context.active(), span);
+  const trace = { ...message, ...traceOf(span.spanContext()) };
+
+  // Entered anew, since a store's queue may call the handler from another message's context.
+  async function tracedWork(delivery: Given): Promise<unknown> {
+    try {
+      return await otel.context.with(inside, () => withTrace(trace, () => work(delivery)));
+    } catch (error) {
+      if (span.isRecording()) span.recordException(safeError(error, message));
+      throw error;
+    }
+  }
+
+  const startedAt = performance.now();
+  let errorType: string | undefined;
+  try {
+    await otel.context.with(inside, () => handle(tracedWork));
+  } catch (error) {
+    errorType = errorTypeOf(error);
+    throw error;
+  } finally {
+    const { consumed, processDuration } = instruments();
+    consumed.add(1, shared);
+    processDuration.record(secondsSince(startedAt), withError(shared, errorType));
+    endSpan(span, errorType);
+  }
+}

@@ -1,0 +1,97 @@
+import { describeError } from "../contracts/errors.js";
+import { parseJson } from "../message/json.js";
+import type { Message } from "../message/message.js";
+
+/** The parts of a message that no log or span may quote. */
+export type Private = Partial<Pick<Message, "payload" | "context" | "headers" | "orderKey">>;
+
+const HIDDEN = "[redacted]";
+const MOST_CAUSES = 3;
+const MOST_FRAMES = 20;
+const WORD = /[\p{L}\p{N}]+/gu;
+const NAME = /^[a-z_$][\w$./-]{0,200}$/i;
+// An apostrophe inside a word opens no quotation. One that is never closed was cut short.
+const QUOTED = /(?<![\p{L}\p{N}])(["'`])((?:\\.|(?!\1).)*)(?:\1|$)/gu;
+
+const RULES: readonly (readonly [RegExp, string])[] = [
+  // A receiver may echo anything, in any encoding.
+  [/^(HTTP [45]\d\d):.*/s, "$1"],
+  // ORMs append a statement's values.
+  [/\b(params|parameters|bindings):.*/is, `$1: ${HIDDEN}`],
+  [/\b(Bearer|Basic) +[\w.~+/=-]{8,}/g, `$1 ${HIDDEN}`],
+  [/\beyJ[\w.-]{8,}/g, HIDDEN],
+  [/(?<=:\/\/)[^\s/@]+@/g, `${HIDDEN}@`],
+  [/(:\/\/[^\s?]+\?)\S+/g, `$1${HIDDEN}`],
+];
+
+/** An error's text without tokens, passwords in URLs, a receiver's answer or a statement's values. */
+export function withoutSecrets(text: string): string {
+  return RULES.reduce((rest, [pattern, replacement]) => rest.replace(pattern, replacement), text);
+}
+
+/** Also without any word of the message's values, and any quotation that is more than a name. */
+export function redact(text: string, message: Private): string {
+  const rest = withoutSecrets(text);
+  return /^HTTP \d+$/.test(rest) ? rest : withoutValues(rest, valuesOf(message));
+}
+
+/** A copy with a redacted message, code, stack and causes. Other properties may hold a whole request. */
+export function safeError(thrown: unknown, message: Private = {}): Error {
+  const values = valuesOf(message);
+  const clean = (text: string): string =>
+    withoutValues(withoutSecrets(describeError(text)), values);
+
+  function copy(error: unknown, depth: number): Error {
+    if (!(error instanceof Error)) {
+      const text = typeof error === "string" ? clean(error) : `A thrown ${typeof error}`;
+      return Object.assign(new Error(text), { stack: `Error: ${text}` });
+    }
+    const { name, code, cause } = error as Error & { code?: unknown };
+    // Later lines are where libraries print the values at fault.
+    const text = clean(String(error.message).trim().split("\n", 1)[0] || describeError(error));
+    const hasCause = cause !== undefined && depth < MOST_CAUSES;
+    return Object.assign(new Error(text, hasCause ? { cause: copy(cause, depth + 1) } : {}), {
+      name,
+      stack: [`${name}: ${text}`, ...framesOf(error)].join("\n"),
+      ...((typeof code === "string" || typeof code === "number") && { code: clean(`${code}`) }),
+    });
+  }
+  return copy(thrown, 0);
+}
+
+function framesOf({ stack, message }: Error): string[] {
+  const lines = String(stack).replace(String(message), "").split("\n");
+  return lines.filter((line) => line.startsWith("    at ")).slice(0, MOST_FRAMES);
+}
+
+function withoutValues(text: string, values: string): string {
+  const found = new Set(values.match(WORD));
+  const isValue = (word: string): boolean =>
+    // A long word that is part of a value is one that a library cut short.
+    found.has(word) ? word.length > 2 || /\d/.test(word) : word.length > 7 && values.includes(word);
+  return text
+    .replace(QUOTED, (whole, quote: string, inner: string) =>
+      NAME.test(inner) && !values.includes(inner.toLowerCase()) ? whole : quote + HIDDEN + quote,
+    )
+    .split(HIDDEN)
+    .map((part) => part.replace(WORD, (word) => (isValue(word.toLowerCase()) ? HIDDEN : word)))
+    .join(HIDDEN);
+}
+
+/** Every value in the message, in lower case. Keys stay readable in a log, unless they are data. */
+function valuesOf({ payload, context, headers, orderKey }: Private): string {
+  const values: string[] = [];
+  const open = [payload, context, headers].map((text) => text && (parseJson(text) ?? text));
+  open.push(orderKey);
+  for (const value of open) {
+    if (typeof value === "string" || typeof value === "number") values.push(String(value));
+    else if (Array.isArray(value)) for (const item of value) open.push(item as object);
+    else if (typeof value === "object" && value !== null) {
+      for (const [key, item] of Object.entries(value)) {
+        if (!/^[a-z_][\w-]*$/i.test(key)) values.push(key);
+        open.push(item as object);
+      }
+    }
+  }
+  return values.join("\n").toLowerCase();
+}

@@ -1,0 +1,64 @@
+import type { Logger, LogMethod } from "../ports/logger.js";
+import { withoutSecrets } from "./redact.js";
+import { untraced } from "./sdk.js";
+
+const WINDOW_MS = 60_000;
+const LINES_PER_WINDOW = 10;
+
+interface Window {
+  count: number;
+  last: object;
+}
+
+/** Summaries that are still to be written, by the call that writes each. */
+const owed = new Set<() => void>();
+
+function writeOwed(): void {
+  for (const summarise of owed) summarise();
+}
+
+/**
+ * Passes on ten lines a minute of each text and lane, and then a count of the rest. It takes
+ * secrets out of `error`, and never throws: that would end the process from inside a relay.
+ */
+export function restrainedLogger(logger: Logger): Logger {
+  function write(level: keyof Logger, fields: object, message: string): void {
+    const { error } = fields as { error?: unknown };
+    const safe = typeof error === "string" ? { ...fields, error: withoutSecrets(error) } : fields;
+    new Promise((resolve) => resolve(logger[level](safe, message))).catch(() => {});
+  }
+
+  function limited(level: keyof Logger): LogMethod {
+    const windows = new Map<string, Window>();
+
+    function open(key: string, message: string): Window {
+      const window: Window = { count: 0, last: {} };
+      function summarise(): void {
+        windows.delete(key);
+        owed.delete(summarise);
+        if (owed.size === 0) process.off("exit", writeOwed);
+        const heldBack = window.count - LINES_PER_WINDOW;
+        if (heldBack > 0) write(level, { ...window.last, heldBack }, message);
+      }
+      if (owed.size === 0) process.on("exit", writeOwed);
+      owed.add(summarise);
+      untraced(() => setTimeout(summarise, WINDOW_MS).unref());
+      windows.set(key, window);
+      return window;
+    }
+
+    return (fields, message) => {
+      const key = `${(fields as { lane?: string }).lane} ${message}`;
+      const window = windows.get(key) ?? open(key, message);
+      window.last = fields;
+      if (++window.count <= LINES_PER_WINDOW) write(level, fields, message);
+    };
+  }
+
+  return {
+    debug: (fields, message) => write("debug", fields, message),
+    info: limited("info"),
+    warn: limited("warn"),
+    error: limited("error"),
+  };
+}

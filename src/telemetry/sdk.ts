@@ -1,0 +1,23 @@
+import * as otel from "@opentelemetry/api";
+
+// Where every 1.x copy of the API keeps what is registered. The API has no call that tells.
+const REGISTRY = Symbol.for("opentelemetry.js.api.1");
+const shared = globalThis as { [REGISTRY]?: Record<"trace" | "metrics" | "context", unknown> };
+
+// The key by which the SDK and its instrumentations know to start no span and add no header.
+const SUPPRESSED = otel.createContextKey("OpenTelemetry SDK Context Key SUPPRESS_TRACING");
+const UNTRACED = otel.ROOT_CONTEXT.setValue(SUPPRESSED, true);
+
+/** Whether an SDK takes spans or metrics. It is asked for each message, since one may come late. */
+export function hasSdk(): boolean {
+  const registered = shared[REGISTRY];
+  return registered !== undefined && (registered.trace ?? registered.metrics) !== undefined;
+}
+
+/**
+ * Runs `work` outside the caller's trace, and unseen by instrumentations. They would make a trace
+ * of every poll, and add a second `traceparent` to a request, which voids both.
+ */
+export function untraced<T>(work: () => T): T {
+  return shared[REGISTRY]?.context === undefined ? work() : otel.context.with(UNTRACED, work);
+}
