@@ -16,6 +16,7 @@ export default defineConfig({
       "twinbox/mongodb": source("stores/mongodb/index.ts"),
       "twinbox/aws": source("brokers/aws/index.ts"),
       "twinbox/lambda": source("lambda/index.ts"),
+      "twinbox/prometheus": source("prometheus/index.ts"),
       "twinbox/node": source("frameworks/node.ts"),
       twinbox: source("index.ts"),
       // The store imports it by name, and only that folder has it.

@@ -77,7 +77,7 @@ export async function stageService({ processes, requests, platform }: Stage, fol
       const config = staged.pathOf("twinbox.config.ts");
       const args = [CLI, "relay", "--config", config, "--no-health", ...flags];
       const relay = processes.start(`${name} relay`, args);
-      await relay.printed(/^Relaying/m);
+      await relay.printed(/Relaying the/);
       return relay;
     },
 

@@ -88,7 +88,11 @@ export function createProgram(): Command {
     .addOption(
       new Option("--only <outbox>", "run one outbox's lanes alone").choices(["commands", "events"]),
     )
-    .addOption(new Option("--port <port>", "serve a health endpoint").env("PORT").argParser(asPort))
+    .addOption(
+      new Option("--port <port>", "serve health, and metrics at /metrics")
+        .env("PORT")
+        .argParser(asPort),
+    )
     .option("--host <address>", "its address", process.env.K_SERVICE ? "0.0.0.0" : "127.0.0.1")
     .option("--no-health", "serve none, even though PORT is set")
     .action(action(relay));

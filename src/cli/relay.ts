@@ -1,6 +1,7 @@
 import { describeError } from "../contracts/errors.js";
 import { isLoopback } from "../identity/development-key.js";
 import type { RelayOptions } from "../relay/relay.js";
+import { printLine } from "../telemetry/console-logger.js";
 import { serveHealth } from "./health.js";
 import type { Config } from "./load-config.js";
 
@@ -17,23 +18,27 @@ export async function relay({ service, wiring }: Config, options: Options): Prom
   const signal = new Promise<string>((resolve) =>
     process.on("SIGTERM", resolve).on("SIGINT", resolve),
   );
-  const running = await service.relay({ lease, grace, only });
-  let isRunning = true;
   // On a developer's machine, PORT may be the application's own. Delivery matters more.
   const isRoutePort = [...wiring.urls.values()]
     .map((base) => new URL(base))
     .some((url) => isLoopback(url) && url.port === String(port));
-  if (health && typeof port === "number" && !isRoutePort) {
-    await serveHealth(port, host, () => isRunning).then(
-      () => console.log(`Health is served on ${host}, port ${port}.`),
-      (error: unknown) =>
-        console.error(
-          `warning: no health endpoint (${describeError(error)}). Pass --port or --no-health.`,
-        ),
+  const isServing = health && typeof port === "number" && !isRoutePort;
+  const metrics = isServing && (await import("../prometheus/index.js")).prometheusRegistry(service);
+  const running = await service.relay({ lease, grace, only });
+  let isRunning = true;
+  const fields = { service: service.name };
+  const say = (text: string): void => printLine("stdout", "info", fields, text);
+  if (metrics) {
+    await serveHealth(port, host, () => isRunning, metrics).then(
+      () => say(`Health and /metrics are served on ${host}, port ${port}.`),
+      (error: unknown) => {
+        const text = `There is no health endpoint (${describeError(error)}). Pass --port or --no-health.`;
+        printLine("stderr", "warn", fields, text);
+      },
     );
   }
-  console.log(`Relaying the ${only ?? "commands and events"} of "${service.name}".`);
-  console.log(`Stopping on ${await signal}.`);
+  say(`Relaying the ${only ?? "commands and events"} of ${service.name}.`);
+  say(`Stopping on ${await signal}.`);
   isRunning = false;
   await running.stop();
 }

@@ -122,6 +122,8 @@ export interface LaneCount {
   readonly dead: number;
   /** When the oldest pending message was sent. */
   readonly oldest: number | undefined;
+  /** The first time at which a pending message was or will be due, but not before it was sent. */
+  readonly earliestDue: number | undefined;
   /** The last error of a pending message, if one has failed. */
   readonly error: string | undefined;
 }

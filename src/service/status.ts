@@ -1,3 +1,4 @@
+import { earliest } from "../contracts/earliest.js";
 import { groupBy } from "../contracts/group-by.js";
 import { kindOf } from "../contracts/ownership.js";
 import { laneKey } from "../ports/lane.js";
@@ -21,6 +22,8 @@ export interface LaneStatus extends Activity {
   readonly brokerPending: number | null;
   /** When the oldest pending message was sent. */
   readonly oldestAt: Date | null;
+  /** Since when the most overdue message has been due. Null while all wait for a delay or a retry. */
+  readonly dueSince: Date | null;
   /** The last error of a pending message. */
   readonly lastError: string | null;
   /** What is wrong with the lane's set-up. */
@@ -121,12 +124,14 @@ async function neglectedSubscriptions(
 
 export function sum(
   counts: readonly LaneCount[],
-): Pick<LaneStatus, "pending" | "dead" | "oldestAt" | "lastError"> {
+): Pick<LaneStatus, "pending" | "dead" | "oldestAt" | "dueSince" | "lastError"> {
   const times = counts.flatMap(({ oldest }) => oldest ?? []);
+  const due = earliest(counts.map(({ earliestDue }) => earliestDue)) ?? Infinity;
   return {
     pending: total(counts, "pending"),
     dead: total(counts, "dead"),
     oldestAt: times.length > 0 ? new Date(Math.min(...times)) : null,
+    dueSince: due <= Date.now() ? new Date(due) : null,
     lastError: counts.find(({ error }) => error !== undefined)?.error ?? null,
   };
 }

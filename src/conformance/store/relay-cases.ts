@@ -120,6 +120,18 @@ export function relayCases(createDatabase: CreateDatabase): Case[] {
     }),
 
     ...group("dead letters", (test) => {
+      test("do not count as due, and nothing is due from before it was sent", async () => {
+        const { store, put, read, settle } = await setUp(createDatabase);
+        const dueIn = async (): Promise<number> =>
+          (await store.backlog.count(outbox))[0]!.earliestDue! - Date.now();
+        await put(["dead"]);
+        await settle(...(await read()).map(dead));
+        await put(["delayed"], { delay: HOUR });
+        expect(await dueIn()).toBeCloseTo(HOUR, -5);
+        await put(["backdated"], { at: 1000 });
+        expect(await dueIn()).toBeCloseTo(0, -5);
+      });
+
       test("are counted, paged, filtered, replayed and discarded", async () => {
         const { store, relay, put, read, settle } = await setUp(createDatabase);
         const { backlog } = store;
@@ -135,6 +147,7 @@ export function relayCases(createDatabase: CreateDatabase): Case[] {
             pending: 1,
             dead: 3,
             oldest: expect.closeTo(Date.now(), -5),
+            earliestDue: expect.closeTo(Date.now() + HOUR, -5),
             error: "later",
           },
           { name: "paid", pending: 0, dead: 1 },

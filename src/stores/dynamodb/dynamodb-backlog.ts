@@ -98,12 +98,23 @@ function toCounted(row: Item): Counted {
 }
 
 function add(count: LaneCount | undefined, { lane, isDead, fields }: Counted): LaneCount {
-  const before = count ?? { name: lane, pending: 0, dead: 0, oldest: undefined, error: undefined };
+  const before = count ?? {
+    name: lane,
+    pending: 0,
+    dead: 0,
+    oldest: undefined,
+    earliestDue: undefined,
+    error: undefined,
+  };
   if (isDead) return { ...before, dead: before.dead + 1 };
+  const sentAt = numberOf(fields.sentAt) ?? Date.now();
+  // An index entry has its due time in its key alone.
+  const dueAt = numberOf(fields.dueAt) ?? (filingOf(fields).due || 0);
   return {
     ...before,
     pending: before.pending + 1,
-    oldest: Math.min(before.oldest ?? Infinity, numberOf(fields.sentAt) ?? Date.now()),
+    oldest: Math.min(before.oldest ?? Infinity, sentAt),
+    earliestDue: Math.min(before.earliestDue ?? Infinity, Math.max(sentAt, dueAt)),
     error: textOf(fields.lastError) ?? before.error,
   };
 }

@@ -131,7 +131,7 @@ export function collectionShelf(calls: Calls, name: string, keep: number): Shelf
         { service, state: "queued", orderKey: { $exists: true } },
         { service, state: "dead" },
       ];
-      const pipeline = [{ $match: { $or } }, counting({ $eq: ["$state", "dead"] })];
+      const pipeline = [{ $match: { $or } }, counting({ $eq: ["$state", "dead"] }, "$dueAt")];
       return toLaneCounts(await patient.aggregate<Counted>(name, pipeline));
     },
 

@@ -159,8 +159,17 @@ export function recordShelf(calls: Calls, names: readonly string[], keep: number
 
     async count(service) {
       const slot = startingWith(`${service}/`);
-      const isDead = { $eq: [{ $arrayElemAt: [{ $split: ["$slot", "/"] }, 1] }, "x"] };
-      const pipeline = [holding({ slot }), ...UNPACK, { $match: { slot } }, counting(isDead)];
+      const part = (index: number): object => ({
+        $arrayElemAt: [{ $split: ["$slot", "/"] }, index],
+      });
+      const isDead = { $eq: [part(1), "x"] };
+      const dueAt = { $toDate: { $convert: { input: part(3), to: "long", onError: null } } };
+      const pipeline = [
+        holding({ slot }),
+        ...UNPACK,
+        { $match: { slot } },
+        counting(isDead, dueAt),
+      ];
       return toLaneCounts(await inEach<Counted>(patient, names, BY_SLOT, pipeline));
     },
 

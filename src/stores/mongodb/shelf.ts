@@ -1,3 +1,4 @@
+import { earliest } from "../../contracts/earliest.js";
 import type { Box, Lane } from "../../ports/lane.js";
 import type { Outcome } from "../../ports/relay-connection.js";
 import type { DeadFilter, LaneCount } from "../../ports/store.js";
@@ -58,8 +59,8 @@ export interface Shelf {
 
 export type Shelves = Readonly<Record<Box, Shelf>>;
 
-/** The stage that counts messages by lane. `isDead` is an expression. */
-export function counting(isDead: object): object {
+/** The stage that counts messages by lane. `isDead` and `dueAt` are expressions. */
+export function counting(isDead: object, dueAt: object | string): object {
   const ofPending = (value: unknown): object => ({ $cond: [isDead, null, value] });
   return {
     $group: {
@@ -67,6 +68,7 @@ export function counting(isDead: object): object {
       pending: { $sum: ofPending(1) },
       dead: { $sum: { $cond: [isDead, 1, 0] } },
       oldest: { $min: ofPending("$createdAt") },
+      earliestDue: { $min: ofPending({ $max: ["$createdAt", dueAt] }) },
       error: { $max: ofPending("$error") },
     },
   };
@@ -77,20 +79,21 @@ export interface Counted {
   readonly pending: number;
   readonly dead: number;
   readonly oldest: Date | null;
+  readonly earliestDue: Date | null;
   readonly error: string | null;
 }
 
 /** Adds up counts, of which a lane may have several. */
 export function toLaneCounts(counts: readonly Counted[]): LaneCount[] {
   const lanes = new Map<string, LaneCount>();
-  for (const { _id: name, pending, dead, oldest, error } of counts) {
+  for (const { _id: name, pending, dead, oldest, earliestDue, error } of counts) {
     const known = lanes.get(name);
-    const times = [known?.oldest, oldest?.getTime()].filter((time) => time !== undefined);
     lanes.set(name, {
       name,
       pending: pending + (known?.pending ?? 0),
       dead: dead + (known?.dead ?? 0),
-      oldest: times.length ? Math.min(...times) : undefined,
+      oldest: earliest([known?.oldest, oldest?.getTime()]),
+      earliestDue: earliest([known?.earliestDue, earliestDue?.getTime()]),
       error: error?.trimEnd() || known?.error,
     });
   }

@@ -15,7 +15,8 @@ export function postgresBacklog(run: Run, s: string, operations: Operations): Ba
       const rows = await run(
         `select lane, (count(*) filter (where dead_at is null))::text, count(dead_at)::text,
            (${millis("min(created_at) filter (where dead_at is null)")})::text,
-           max(error) filter (where dead_at is null)
+           max(error) filter (where dead_at is null),
+           (${millis("min(greatest(created_at, due_at)) filter (where dead_at is null)")})::text
          from ${s}.${box}
          where service = $1 and ((${BY_DUE_TIME}) or (${BY_KEY}) or dead_at is not null)
          group by lane order by lane`,

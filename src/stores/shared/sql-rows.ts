@@ -42,13 +42,14 @@ export function toRow(values: Values, lane?: Lane, ticksPerMs = 1): Row {
   };
 }
 
-/** Reads lane, pending, dead, the oldest time and an error. */
-export function toLaneCount([name, pending, dead, oldest, error]: Values): LaneCount {
+/** Reads lane, pending, dead, the oldest time, an error and the earliest due time. */
+export function toLaneCount([name, pending, dead, oldest, error, due]: Values): LaneCount {
   return {
     name: String(name),
     pending: Number(pending),
     dead: Number(dead),
     oldest: oldest === null ? undefined : Number(oldest),
+    earliestDue: due === null ? undefined : Number(due),
     error: optional(error),
   };
 }

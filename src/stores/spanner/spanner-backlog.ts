@@ -26,6 +26,7 @@ interface Letter {
 
 type Count = Pick<LaneCount, "name" | "pending" | "dead"> & {
   readonly oldest: number | null;
+  readonly earliestDue: number | null;
   readonly error: string | null;
 };
 
@@ -87,7 +88,7 @@ export function spannerBacklog(database: Database): Backlog {
       const found = await query<Count>(
         database,
         `SELECT name, SUM(pending) AS pending, SUM(dead) AS dead, UNIX_MILLIS(MIN(sent)) AS oldest,
-           MAX(error) AS error
+           MAX(error) AS error, UNIX_MILLIS(MIN(GREATEST(sent, dueAt))) AS earliestDue
          FROM (${tablesOf(box).flatMap(unsettledOf).join(" UNION ALL ")})
          GROUP BY name ORDER BY name`,
         { service, shards, dueShards: shardNumbers(SHARDS + RETRY_SHARDS) },
@@ -96,6 +97,7 @@ export function spannerBacklog(database: Database): Backlog {
       return found.map((lane) => ({
         ...lane,
         oldest: lane.oldest ?? undefined,
+        earliestDue: lane.earliestDue ?? undefined,
         error: lane.error ?? undefined,
       }));
     },
@@ -143,11 +145,11 @@ function stillDead({ name }: Table): string {
 function unsettledOf(table: Table): string[] {
   const { lane, time } = table;
   return [
-    `SELECT m.${lane} AS name, 1 AS pending, 0 AS dead, m.${time} AS sent, m.error
+    `SELECT m.${lane} AS name, 1 AS pending, 0 AS dead, m.${time} AS sent, m.error, m.dueAt
      FROM ${through(table, "Due")} AND m.dueShard IN UNNEST(@dueShards)`,
-    `SELECT m.${lane}, 1, 0, m.${time}, NULL
+    `SELECT m.${lane}, 1, 0, m.${time}, NULL, m.dueAt
      FROM ${through(table, "Key")} AND m.keyShard IN UNNEST(@shards)`,
-    `SELECT m.${lane}, 0, 1, NULL, NULL
+    `SELECT m.${lane}, 0, 1, NULL, NULL, NULL
      FROM ${through(table, "Death")} AND m.shard IN UNNEST(@shards)`,
   ].map((select) => `${select} AND m.service = @service`);
 }

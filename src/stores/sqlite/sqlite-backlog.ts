@@ -1,3 +1,4 @@
+import { earliest } from "../../contracts/earliest.js";
 import type { Operations } from "../../ports/operations.js";
 import type { Backlog, LaneCount } from "../../ports/store.js";
 import { deadRowsOver } from "../shared/dead-rows.js";
@@ -14,6 +15,7 @@ const COUNTS = selectValues([
   "count(dead_at)",
   "min(created_at) filter (where dead_at is null)",
   "max(error) filter (where dead_at is null)",
+  "min(max(created_at, due_at)) filter (where dead_at is null)",
 ]);
 
 export function sqliteBacklog(file: DatabaseFile<SqliteDatabase>, operations: Operations): Backlog {
@@ -24,7 +26,7 @@ export function sqliteBacklog(file: DatabaseFile<SqliteDatabase>, operations: Op
       // One select for each index, so that published rows which are kept cost nothing.
       const unpublished = [BY_DUE_TIME, BY_KEY, "dead_at is not null"].map(
         (state) =>
-          `select lane, created_at, dead_at, error from twinbox_${box} where service = :service and ${state}`,
+          `select lane, created_at, due_at, dead_at, error from twinbox_${box} where service = :service and ${state}`,
       );
       const first = await file.read((db) =>
         countLanes(db, `(${unpublished.join(" union all ")} limit ${COUNTED_AT_ONCE})`, {
@@ -52,12 +54,12 @@ function countLanes(db: SqliteDatabase, from: string, parameters: Parameters): L
 
 function add(count: LaneCount, before: LaneCount | undefined): LaneCount {
   if (!before) return count;
-  const times = [count.oldest, before.oldest].filter((time) => time !== undefined);
   return {
     name: count.name,
     pending: count.pending + before.pending,
     dead: count.dead + before.dead,
-    oldest: times.length > 0 ? Math.min(...times) : undefined,
+    oldest: earliest([count.oldest, before.oldest]),
+    earliestDue: earliest([count.earliestDue, before.earliestDue]),
     error: count.error ?? before.error,
   };
 }

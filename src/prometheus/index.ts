@@ -1,0 +1,1 @@
+export { prometheusRegistry } from "./prometheus-registry.js";
