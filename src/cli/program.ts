@@ -1,6 +1,7 @@
 import { createRequire } from "node:module";
 import { Command, Option } from "commander";
 import { asContext, asCount, asDuration, asJson, asName, asPort, needFilter } from "./arguments.js";
+import { addConsoleCommand } from "./console.js";
 import { curl } from "./curl.js";
 import { changeDead, listDead } from "./dead.js";
 import type { InitOptions } from "./init/init.js";
@@ -158,6 +159,8 @@ export function createProgram(): Command {
     .action((options: TerraformOptions) =>
       configured(async (config) => (await import("./terraform.js")).terraform(config, options)),
     );
+
+  addConsoleCommand(program);
 
   return program;
 }

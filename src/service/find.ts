@@ -30,6 +30,8 @@ export interface FoundMessage {
   readonly laneState: LaneState | null;
   readonly producer: string;
   readonly data: unknown;
+  /** The stored text of `data`. */
+  readonly payload: string | null;
   readonly context: Context;
   readonly orderKey: string | null;
   readonly attempts: number;
@@ -92,6 +94,7 @@ export async function find(wiring: Wiring, id: string): Promise<FoundMessage[]> 
 const NOTHING_KNOWN = {
   laneState: null,
   data: null,
+  payload: null,
   context: {},
   orderKey: null,
   attempts: 0,

@@ -8,6 +8,8 @@ export interface StoredMessage {
   readonly lane: string;
   /** The payload as it was sent, or its text where that is not JSON. */
   readonly data: unknown;
+  /** The stored text. It keeps every digit of a number that `data` rounds. */
+  readonly payload: string;
   readonly attempts: number;
   readonly producer: string;
   readonly orderKey: string | null;
@@ -22,6 +24,7 @@ export function toStoredMessage(row: Row & { readonly lane: string }): StoredMes
     id: row.id,
     lane: row.lane,
     data: data === undefined ? row.payload : data,
+    payload: row.payload,
     attempts: row.attempts,
     producer: row.source,
     orderKey: row.orderKey ?? null,

@@ -1,0 +1,19 @@
+// Bundles page/ into dist/, beside the server that tsc compiles.
+import { readFileSync } from "node:fs";
+import { build } from "esbuild";
+
+const preactLicense = readFileSync("node_modules/preact/LICENSE", "utf8");
+
+await build({
+  entryPoints: ["index.html", "icon.svg", "main.tsx", "style.css"].map(
+    (file) => `src/console/page/${file}`,
+  ),
+  outdir: "dist/console/page",
+  loader: { ".html": "copy", ".svg": "copy" },
+  banner: { js: `/*! Includes Preact.\n\n${preactLicense}*/` },
+  bundle: true,
+  minify: true,
+  format: "esm",
+  target: "es2023",
+  logLevel: "warning",
+});

@@ -1,0 +1,110 @@
+import { systemMap } from "../map/system-map.js";
+import type { DeadFilters } from "../service/dead-letters.js";
+import type { Service } from "../service/service-types.js";
+import { wiringOf } from "../service/wiring.js";
+import type { Changes } from "./changes.js";
+import { LaneWatch } from "./lane-watch.js";
+import type { Calls, Counted, InService, Selection } from "./protocol.js";
+import { Refusal } from "./refusal.js";
+import { routeMap } from "./route-map.js";
+import { digestOf, traceOfFound, traceOfLetter } from "./traces.js";
+
+const PAGE_SIZE = 25;
+
+/** The requests are unchecked JSON. The service checks what is passed on to it. */
+export function createCalls(
+  services: readonly Service[],
+  changes: Changes,
+  log: (line: string) => void,
+): Calls {
+  const map = routeMap(systemMap(services.map((service) => wiringOf(service, "the console"))));
+  const watches = services.map((service) => new LaneWatch(service));
+
+  function watchOf({ service: name }: InService): LaneWatch {
+    const watch = watches.find(({ service }) => service.name === name);
+    if (!watch) throw new Refusal(404, `The console has no service ${JSON.stringify(name)}.`);
+    return watch;
+  }
+  const serviceOf = (request: InService): Service => watchOf(request).service;
+
+  return {
+    async overview() {
+      // Before the lanes, so that a change that shows as ended shows in their figures too.
+      const recent = changes.list();
+      const reports = await Promise.all(watches.map((watch) => watch.report()));
+      return { now: Date.now(), services: reports, changes: recent };
+    },
+    map: async () => map,
+    find: async (request) => (await serviceOf(request).find(request.id)).map(traceOfFound),
+
+    async letters(request) {
+      const options = { ...filtersOf(request), after: request.after, limit: PAGE_SIZE + 1 };
+      const found = await serviceOf(request).dead.list(options);
+      const letters = found.slice(0, PAGE_SIZE).map(traceOfLetter);
+      return { letters, next: found.length > PAGE_SIZE ? letters.at(-1)!.cursor : null };
+    },
+
+    async payload(request) {
+      const [service, { id, cursor, digest }] = [serviceOf(request), request];
+      const found = await (cursor ? service.dead.list({ id, cursor }) : service.find(id));
+      return found.find(({ payload }) => payload && digestOf(payload) === digest)?.payload ?? null;
+    },
+
+    async count(request) {
+      const diedBefore = request.cursor === undefined ? Date.now() : undefined;
+      const count = await serviceOf(request).dead.count(filtersOf(request, diedBefore));
+      return { count, diedBefore };
+    },
+
+    async change(request) {
+      const { action, count, diedBefore } = request;
+      const watch = watchOf(request);
+      if (action !== "replay" && action !== "discard") {
+        throw new Refusal(400, `The action must be "replay" or "discard".`);
+      }
+      await checkCounted(watch.service, request);
+      return changes.start(watch.service, action, filtersOf(request, diedBefore), count, () =>
+        watch.expire(),
+      );
+    },
+
+    async stop({ change }) {
+      await changes.stop(change);
+      return null;
+    },
+
+    async pause(request) {
+      const { notice } = await serviceOf(request).pause(request.lane);
+      watchOf(request).expire();
+      log(`Paused "${request.lane}" of "${request.service}".`);
+      return { notice };
+    },
+
+    async resume(request) {
+      await serviceOf(request).resume(request.lane);
+      watchOf(request).expire();
+      log(`Resumed "${request.lane}" of "${request.service}".`);
+      return null;
+    },
+  };
+}
+
+function filtersOf({ id, lane, error, cursor }: Selection, diedBefore?: number): DeadFilters {
+  const time = diedBefore === undefined ? undefined : new Date(diedBefore);
+  return { id, lane, error, cursor, diedBefore: time };
+}
+
+// The database stamps a death by its own clock. If that is behind ours, later deaths pass for earlier.
+async function checkCounted(service: Service, request: Selection & Counted): Promise<void> {
+  const { count, diedBefore, cursor } = request;
+  if (!Number.isSafeInteger(count) || (diedBefore ?? cursor) === undefined) {
+    throw new Refusal(400, "Count the letters first, and pass on what that gave.");
+  }
+  const now = await service.dead.count(filtersOf(request, diedBefore));
+  if (now > count) {
+    throw new Refusal(
+      409,
+      `Nothing was changed: ${now} dead letters match now, and ${count} were confirmed. Try again.`,
+    );
+  }
+}

@@ -1,0 +1,77 @@
+import { randomUUID } from "node:crypto";
+import { describeError } from "../contracts/errors.js";
+import type { DeadFilters } from "../service/dead-letters.js";
+import type { Service } from "../service/service-types.js";
+import type { Action, Change } from "./protocol.js";
+
+const ENDED_KEPT = 20;
+
+interface Entry {
+  readonly change: Change;
+  readonly stopper: AbortController;
+  readonly ended: Promise<void>;
+}
+
+/** Replays and discards. They outlast the request, so that any tab can follow or stop them. */
+export class Changes {
+  readonly #entries = new Map<string, Entry>();
+  readonly #log: (line: string) => void;
+
+  constructor(log: (line: string) => void) {
+    this.#log = log;
+  }
+
+  list(): Change[] {
+    return [...this.#entries.values()].map(({ change }) => ({ ...change }));
+  }
+
+  start(
+    service: Service,
+    action: Action,
+    filters: DeadFilters,
+    total: number,
+    onEnd: () => void,
+  ): Change {
+    const stopper = new AbortController();
+    const { signal } = stopper;
+    const change: { -readonly [Key in keyof Change]: Change[Key] } = {
+      id: randomUUID(),
+      service: service.name,
+      action,
+      state: "running",
+      done: 0,
+      total,
+      error: null,
+    };
+    const onProgress = (done: number): void => void (change.done = done);
+    const ended = service.dead[action]({ ...filters, onProgress, signal })
+      .then(
+        (done) => Object.assign(change, { done, state: "done" }),
+        (error) => Object.assign(change, { error: describeError(error), state: "failed" }),
+      )
+      .then(() => {
+        if (signal.aborted && change.done < total) change.state = "stopped";
+        onEnd();
+        this.#log(
+          `${action === "replay" ? "Replayed" : "Discarded"} ${change.done} of ${total} in ` +
+            `"${service.name}", by the filter ${JSON.stringify(filters)}.` +
+            (change.state === "failed" ? ` It failed: ${change.error}` : ""),
+        );
+      });
+
+    const earlier = this.list().filter(({ state }) => state !== "running");
+    for (const { id } of earlier.slice(0, -ENDED_KEPT)) this.#entries.delete(id);
+    this.#entries.set(change.id, { change, stopper, ended });
+    return change;
+  }
+
+  async stop(id: string): Promise<void> {
+    const entry = this.#entries.get(id);
+    entry?.stopper.abort();
+    await entry?.ended;
+  }
+
+  async stopAll(): Promise<void> {
+    await Promise.all([...this.#entries.keys()].map((id) => this.stop(id)));
+  }
+}

@@ -1,0 +1,37 @@
+import type { LaneReport } from "../protocol.js";
+import type { Tone } from "./parts.js";
+
+export interface Condition {
+  readonly label: string;
+  readonly tone: Tone;
+  /** 0 for a lane that needs nobody. The worst has the highest. */
+  readonly rank: number;
+  /** What the state means, and what moves the lane. */
+  readonly advice?: string;
+}
+
+export function conditionOf(lane: LaneReport): Condition {
+  const { state, pending, brokerPending, dead, problem, lastError } = lane;
+  if (state === "outage") {
+    const advice = "Its destination is failing. It spends no attempts, and resumes by itself.";
+    return { label: "Outage", tone: "bad", rank: 7, advice };
+  }
+  if (state === "unowned" && pending + (brokerPending ?? 0) > 0) {
+    const advice = "No relay holds it. Start “twinbox relay”, or check what calls drain().";
+    return { label: "No relay", tone: "bad", rank: 6, advice };
+  }
+  if (state === "paused") {
+    return {
+      label: "Paused",
+      tone: "warn",
+      rank: 5,
+      advice: "Its messages wait until it is resumed.",
+    };
+  }
+  if (state === "orphaned") return { label: "Orphaned", tone: "warn", rank: 4 };
+  if (dead > 0) return { label: "Dead letters", tone: "bad", rank: 3 };
+  if (problem) return { label: "Problem", tone: "warn", rank: 2 };
+  if (lastError) return { label: "Retrying", tone: "warn", rank: 1 };
+  if (state === "unowned") return { label: "No relay", tone: "idle", rank: 0 };
+  return { label: "Running", tone: "good", rank: 0 };
+}

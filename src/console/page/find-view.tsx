@@ -1,0 +1,74 @@
+import type { VNode } from "preact";
+import type { Query } from "./address.js";
+import { useCall } from "./call.js";
+import { Message } from "./message.js";
+import { Empty, Failure, Heading, Text } from "./parts.js";
+import { useSession } from "./session.js";
+
+export function FindView({ query: { id } }: { query: Query }): VNode {
+  const { services } = useSession();
+  return (
+    <>
+      <div class="title">
+        <Heading>
+          {id ? "Message " : "Search"}
+          {id && (
+            <span class="mono">
+              <Text of={id} />
+            </span>
+          )}
+        </Heading>
+      </div>
+      {id ? (
+        <div key={id} class="results">
+          {services.map(({ name }) => (
+            <Traces key={name} service={name} id={id} />
+          ))}
+          <p class="soft">
+            The whole id must match. A delivered message leaves its sender’s outbox, so only the
+            inbox of the service that handled it remembers it. A discarded message leaves no trace,
+            and one inside a managed broker cannot be seen.
+          </p>
+        </div>
+      ) : (
+        <Empty title="Which message?">
+          Type its id above. It is what <code>send()</code> gave, and the <code>ce-id</code> header.
+        </Empty>
+      )}
+    </>
+  );
+}
+
+// One call for each service, so that a database that hangs delays no other's answer.
+function Traces({ service, id }: { service: string; id: string }): VNode {
+  const { value: traces, error, reload } = useCall("find", { service, id }, useSession().version);
+  if (error)
+    return <Failure title={`${service} cannot be searched.`} error={error} retry={reload} />;
+  return (
+    <section class={traces?.length ? "found" : undefined} aria-label={service}>
+      <div class="toolbar">
+        <h2>
+          {service}{" "}
+          <span class="soft" aria-live="polite">
+            {traces ? traces.length === 0 && "Nothing found" : "Searching…"}
+          </span>
+        </h2>
+        <button class="quiet" aria-label={`Refresh ${service}`} onClick={reload}>
+          Refresh
+        </button>
+      </div>
+      {!!traces?.length && (
+        <div class="card">
+          {traces.map((trace, index) => (
+            <Message
+              key={`${index} ${trace.lane} ${trace.sentAt}`}
+              service={service}
+              trace={trace}
+              isResult
+            />
+          ))}
+        </div>
+      )}
+    </section>
+  );
+}

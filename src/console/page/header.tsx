@@ -1,0 +1,58 @@
+import type { VNode } from "preact";
+import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import { go, href, type View, VIEWS } from "./address.js";
+import { number } from "./format.js";
+import { Badge } from "./parts.js";
+import { useSession } from "./session.js";
+
+export function Header(props: { view: View; id: string | undefined; isLive: boolean }): VNode {
+  const { view, id, isLive } = props;
+  const lanes = useSession().services.flatMap((service) => service.lanes);
+  const dead = lanes.reduce((sum, lane) => sum + lane.dead, 0);
+  const input = useRef<HTMLInputElement>(null);
+
+  useLayoutEffect(() => void (input.current!.value = id ?? ""), [id]);
+  useEffect(() => {
+    const onKey = (event: KeyboardEvent): void => {
+      if (event.key !== "/" || (event.target as Element).closest("input, select, dialog")) return;
+      event.preventDefault();
+      input.current!.focus();
+      input.current!.select();
+    };
+    addEventListener("keydown", onKey);
+    return () => removeEventListener("keydown", onKey);
+  }, []);
+  const search = (event: Event): void => {
+    event.preventDefault();
+    go("find", { id: input.current!.value.trim() });
+  };
+
+  return (
+    <header>
+      <span class="brand">
+        <img src="icon.svg" alt="" width={18} height={18} /> twinbox
+      </span>
+      <nav aria-label="Views">
+        {(["lanes", "dead", "map"] as const).map((each) => (
+          <a key={each} href={href(each)} aria-current={each === view ? "page" : undefined}>
+            {VIEWS[each]} {each === "dead" && dead > 0 && <span class="count">{number(dead)}</span>}
+          </a>
+        ))}
+      </nav>
+      <form role="search" onSubmit={search}>
+        <input
+          ref={input}
+          type="search"
+          aria-label="Find a message by its id"
+          aria-keyshortcuts="/"
+          placeholder="Find a message by its id  ( / )"
+          spellcheck={false}
+          autocomplete="off"
+        />
+      </form>
+      <span class="link-state">
+        <Badge tone={isLive ? "good" : "bad"}>{isLive ? "Live" : "Offline"}</Badge>
+      </span>
+    </header>
+  );
+}

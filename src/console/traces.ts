@@ -1,0 +1,35 @@
+import { createHash } from "node:crypto";
+import type { DeadLetter } from "../service/dead-letters.js";
+import type { FoundMessage } from "../service/find.js";
+import type { Payload, Trace } from "./protocol.js";
+
+const PAYLOAD_SHOWN = 2048;
+
+export function traceOfLetter(letter: DeadLetter): Trace {
+  const unknown = { laneState: null, dueAt: null, doneAt: null, blockedBy: null };
+  return traceOfFound({ ...letter, ...unknown, state: "dead" });
+}
+
+export function traceOfFound(found: FoundMessage): Trace {
+  const { id, lane, state, cursor, attempts, error, producer, orderKey, blockedBy } = found;
+  return {
+    ...{ id, lane, state, cursor, attempts, error, producer, orderKey },
+    payload: found.payload === null ? null : cut(found.payload),
+    blockedBy: blockedBy && { id: blockedBy.id, state: blockedBy.state },
+    sentAt: found.sentAt?.getTime() ?? null,
+    dueAt: found.dueAt?.getTime() ?? null,
+    endedAt: (found.diedAt ?? found.doneAt)?.getTime() ?? null,
+  };
+}
+
+export function digestOf(text: string): string {
+  return createHash("sha256").update(text).digest("base64url");
+}
+
+function cut(text: string): Payload {
+  return {
+    text: text.slice(0, PAYLOAD_SHOWN),
+    bytes: Buffer.byteLength(text),
+    digest: text.length > PAYLOAD_SHOWN ? digestOf(text) : null,
+  };
+}
