@@ -21,8 +21,8 @@ export function bridgeHandler(service: { readonly name: string }): BatchHandler 
           `Deploy the release that declares it, with the aws() broker.`,
       );
     }
-    const { deliverBatch } = await import("../relay/pushed-batch.js");
-    const staying = await deliverBatch(wiring, plan, receipts, deadline);
+    const { deliverUnlessPaused } = await import("../relay/pausable-batch.js");
+    const staying = await deliverUnlessPaused(wiring, plan, receipts, deadline);
     return { batchItemFailures: staying.map(({ id }) => ({ itemIdentifier: id })) };
   };
 }

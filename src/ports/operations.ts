@@ -34,8 +34,9 @@ export interface Operations {
   /** What each service has registered in this hub. A topic whose publisher is not stored is left out. */
   registrations(): Promise<Registration[]>;
   /**
-   * Removes the service's subscription and topic of that name, if it has them. Once it resolves, no
-   * fan-out writes another delivery for the subscription, not even one that was under way.
+   * Removes the service's subscription and topic of that name, if it has them. A fan-out that is
+   * under way leaves no delivery for the subscription afterwards: either this call waits for it, or
+   * the fan-out takes its own copies back before it resolves.
    */
   unregister(service: string, name: string): Promise<void>;
 }

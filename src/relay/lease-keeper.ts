@@ -4,6 +4,7 @@ import type { RelayConnection } from "../ports/relay-connection.js";
 import { storeBackoff } from "./backoff.js";
 import type { FairShare, Holder } from "./fair-share.js";
 import { newToken } from "./marks.js";
+import { PAUSE_LOOK_MS, type Pauses } from "./pauses.js";
 import { Alarm, Repeater } from "./timing.js";
 import type { Trouble } from "./trouble.js";
 
@@ -34,6 +35,8 @@ export interface LeaseKeeperParts {
   readonly stored: (lane: Lane) => number;
   /** Without one, it takes every lane that it can. */
   readonly share?: FairShare | undefined;
+  /** It keeps them fresh, and has looked before it takes a lane. A share must look through them. */
+  readonly pauses?: Pauses | undefined;
   /** How often to ask for a lane that another relay holds. */
   readonly standbyInterval: number;
   readonly trouble: Trouble;
@@ -66,9 +69,10 @@ export class LeaseKeeper implements Holder {
     return this.#held.has(laneKey(lane));
   }
 
-  /** Says that a lane may have come free. */
+  /** Says that a lane may have come free, or been resumed. */
   nudge(): void {
-    if (this.#parts.lanes.every((lane) => this.holds(lane))) return;
+    const { lanes, pauses } = this.#parts;
+    if (lanes.every((lane) => this.holds(lane)) && !pauses?.isAny) return;
     // Some stores say so at every commit.
     this.#rounds.runWithin(this.#lookedAt + NUDGE_GAP_MS - performance.now());
   }
@@ -141,11 +145,13 @@ export class LeaseKeeper implements Holder {
   }
 
   async #look(): Promise<number> {
-    const { lanes, share, standbyInterval } = this.#parts;
+    const { lanes, share, pauses, standbyInterval } = this.#parts;
     this.#lookedAt = performance.now();
     if (share) return share.look(this);
+    await pauses?.look();
     await this.acquire(lanes.filter((lane) => !this.holds(lane)));
-    return this.#held.size < lanes.length ? standbyInterval : Infinity;
+    if (this.#held.size < lanes.length) return standbyInterval;
+    return pauses ? PAUSE_LOOK_MS : Infinity;
   }
 
   async #renewIfDue(): Promise<void> {

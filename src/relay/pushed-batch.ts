@@ -35,6 +35,7 @@ export async function deliverBatch(
   plan: PushedLane,
   receipts: readonly Receipt[],
   deadline: number,
+  isPaused: () => boolean,
 ): Promise<Receipt[]> {
   const { lane, queue, store, destination } = plan;
   const { calls, ...share } = queue.share;
@@ -68,7 +69,7 @@ export async function deliverBatch(
   const tenure: Tenure = {
     lease: { lane, token: "" },
     get endsAt() {
-      return Math.min(lastStartAt, turn?.tenure.endsAt ?? Infinity);
+      return isPaused() ? 0 : Math.min(lastStartAt, turn?.tenure.endsAt ?? Infinity);
     },
     forfeit() {},
   };

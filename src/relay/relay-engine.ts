@@ -2,21 +2,20 @@ import type { LanePlan } from "../ports/broker.js";
 import { type Lane, laneKey } from "../ports/lane.js";
 import type { RelayConnection } from "../ports/relay-connection.js";
 import type { Store } from "../ports/store.js";
-import { brokerCourier, type Courier } from "./courier.js";
 import { FairShare } from "./fair-share.js";
-import { httpCourier } from "./http-courier.js";
-import { LaneRunner, type Tally } from "./lane-runner.js";
+import { HeldLane } from "./held-lane.js";
+import type { Tally } from "./lane-runner.js";
 import { LeaseKeeper, storedLength, type Tenure } from "./lease-keeper.js";
+import { Pauses } from "./pauses.js";
 import { pruneOnce } from "./pruner.js";
-import { QueueReader, type QueueTiming } from "./queue-reader.js";
+import type { QueueTiming } from "./queue-reader.js";
 import type { RelaySetup } from "./relay-setup.js";
-import { atMost } from "./timing.js";
+import { REPORT_MS, Reporter } from "./reporter.js";
+import { atMost, Repeater } from "./timing.js";
 import { Trouble } from "./trouble.js";
 
 const TIDY_UP_MS = 1000;
 const SHORTEST_HOLD_MS = 3000;
-// A lane whose requests take longer costs its relay little, and would stall for as long to move.
-const HAND_OVER_MS = 500;
 
 export interface EngineTiming {
   /** The length of a lease, in milliseconds. */
@@ -31,13 +30,15 @@ export interface EngineTiming {
 
 /** Runs every lane of a service that it can win. `relay()` and `drain()` decide for how long. */
 export class RelayEngine {
-  readonly tally: Tally = { delivered: 0, failed: 0 };
   /** Called when a lane has stored its last outcome, with nothing in flight. */
   onQuiet: () => void = () => {};
   readonly #setup: RelaySetup;
   readonly #connections: ReadonlyMap<Store, RelayConnection>;
-  readonly #runners = new Map<string, LaneRunner>();
-  readonly #readers = new Map<string, QueueReader>();
+  readonly #held = new Map<string, HeldLane>();
+  readonly #tallies = new Map<LanePlan, Tally>();
+  readonly #pauses: Pauses[] = [];
+  readonly #reporters = new Map<Store, Reporter>();
+  readonly #reporting = new Repeater(() => this.#report());
   readonly #keepers: LeaseKeeper[] = [];
   /** When a lane last finished its work, which may have added to a queue. */
   #workedAt = 0;
@@ -67,6 +68,15 @@ export class RelayEngine {
     this.#connections = connections;
   }
 
+  get tally(): Tally {
+    const total = { delivered: 0, failed: 0 };
+    for (const { delivered, failed } of this.#tallies.values()) {
+      total.delivered += delivered;
+      total.failed += failed;
+    }
+    return total;
+  }
+
   /** The stores that hold the lanes' rows. */
   get stores(): Store[] {
     return [...new Set(this.#setup.binding.lanes.map((plan) => plan.store))];
@@ -76,8 +86,11 @@ export class RelayEngine {
   async start(timing: EngineTiming): Promise<void> {
     for (const store of this.#connections.keys()) {
       const plans = this.#setup.binding.lanes.filter((plan) => plan.leaseStore === store);
-      if (plans.length > 0) this.#keepers.push(this.#keeperOf(store, plans, timing));
+      if (plans.length === 0) continue;
+      this.#keepers.push(this.#keeperOf(store, plans, timing));
+      if (store.operations) this.#reporters.set(store, new Reporter(store.operations));
     }
+    if (this.#reporters.size > 0) this.#reporting.runWithin(REPORT_MS);
     await Promise.all(this.#keepers.map((keeper) => keeper.start()));
   }
 
@@ -85,7 +98,7 @@ export class RelayEngine {
   async watch(store: Store, onAnyLane: () => void): Promise<void> {
     const { logger, service } = this.#setup;
     const onHint = (key?: string): void => {
-      if (key !== undefined) return this.#wake(key);
+      if (key !== undefined) return this.#held.get(key)?.wake();
       onAnyLane();
       for (const keeper of this.#keepers) keeper.nudge();
     };
@@ -98,18 +111,21 @@ export class RelayEngine {
     return this.#connectionTo(store).isListening?.() ?? false;
   }
 
-  /** Wakes a store's lanes that have a ready row, and gives those with work that are not stalled. */
+  /** Wakes a store's lanes that have a ready row, and gives those with work that can go on. */
   async poll(store: Store, scope: "held" | "all"): Promise<Lane[]> {
-    const lanes = this.#setup.binding.lanes
+    const heldAs = (lane: Lane): HeldLane | undefined => this.#held.get(laneKey(lane));
+    const own = this.#setup.binding.lanes
       .filter((plan) => plan.store === store)
       .map((plan) => plan.lane)
-      .filter((lane) => scope === "all" || this.#runners.has(laneKey(lane)));
+      .filter((lane) => scope === "all" || heldAs(lane));
+    const lanes = own.filter((lane) => !this.#isPaused(lane));
     const ready = lanes.length ? await this.#connectionTo(store).ready(lanes) : [];
-    for (const lane of ready) this.#wake(laneKey(lane));
+    for (const lane of ready) heldAs(lane)?.wake();
     const queued = lanes.filter(
-      (lane) => this.#readers.get(laneKey(lane))?.isQuietSince(this.#workedAt) === false,
+      (lane) => heldAs(lane)?.reader?.isQuietSince(this.#workedAt) === false,
     );
-    return [...ready, ...queued].filter((lane) => !this.#runners.get(laneKey(lane))?.isStalled);
+    const landing = own.filter((lane) => this.#isPaused(lane) && heldAs(lane)?.runner);
+    return [...ready, ...queued, ...landing].filter((lane) => !heldAs(lane)?.runner?.isStalled);
   }
 
   /** True if more may be left. */
@@ -119,22 +135,21 @@ export class RelayEngine {
 
   /** Gives requests in flight `grace`, stores their outcomes and frees the leases. */
   async stop(grace: number): Promise<void> {
-    const runners = [...this.#runners.values()];
+    const held = [...this.#held.values()];
+    const reported = this.#reporting.stop();
     for (const keeper of this.#keepers) keeper.stopAcquiring();
-    const reading = [...this.#readers.values()].map((reader) => reader.stop());
-    await Promise.all([...reading, ...runners.map((runner) => runner.land(grace))]);
+    await Promise.all(held.map((lane) => lane.stop(grace)));
     // Without the store, outcomes are lost and leases run out: that repeats messages, and no more.
-    await atMost(TIDY_UP_MS, this.#handBack(runners));
-    for (const runner of runners) runner.abandon();
-    for (const reader of this.#readers.values()) void reader.close();
+    await atMost(TIDY_UP_MS, Promise.all([this.#handBack(held), reported]));
+    for (const lane of held) lane.abandon();
     for (const keeper of this.#keepers) keeper.abandon();
     await closeAll(this.#connections);
   }
 
-  async #handBack(runners: readonly LaneRunner[]): Promise<void> {
-    await Promise.all(runners.map((runner) => runner.store()));
-    await Promise.all([...this.#readers.values()].map((reader) => reader.close()));
-    const owed = (lane: Lane): number => this.#runners.get(laneKey(lane))?.owedWait ?? 0;
+  async #handBack(held: readonly HeldLane[]): Promise<void> {
+    await Promise.all(held.map(async ({ runner }) => runner?.store()));
+    await Promise.all(held.map(async ({ reader }) => reader?.close()));
+    const owed = (lane: Lane): number => this.#held.get(laneKey(lane))?.owedWait ?? 0;
     await Promise.allSettled(this.#keepers.map((keeper) => keeper.release(owed)));
   }
 
@@ -147,6 +162,12 @@ export class RelayEngine {
     // A seat has no plan.
     const byKey = new Map(plans.map((plan) => [laneKey(plan.lane), plan]));
     const handOver = (lane: Lane): Promise<boolean> => this.#handOver(lane, keeper);
+    const pauses = new Pauses(connection, lanes, (lane, isPaused) => {
+      const fields = { service, lane: lane.name };
+      logger.info(fields, isPaused ? "The lane is paused" : "The lane is resumed");
+      this.#held.get(laneKey(lane))?.followPause();
+    });
+    this.#pauses.push(pauses);
     const keeper: LeaseKeeper = new LeaseKeeper({
       connection,
       lanes,
@@ -155,13 +176,14 @@ export class RelayEngine {
         storedLength(length, byKey.get(laneKey(lane))?.flow.ratePerSecond ?? Infinity),
       share:
         isSharing && lanes.length > 1
-          ? new FairShare({ connection, lanes, length, handOver })
+          ? new FairShare({ connection: pauses, lanes, length, handOver })
           : undefined,
+      pauses,
       standbyInterval,
       trouble: new Trouble(logger, { service }, "Leasing"),
       onWon: (tenure) => {
         const plan = byKey.get(laneKey(tenure.lease.lane));
-        if (plan) this.#run(plan, tenure, queueTiming);
+        if (plan) this.#run(plan, tenure, queueTiming, pauses);
       },
       onLost: ({ lease: { lane } }) => {
         if (this.#end(lane)) logger.warn({ service, lane: lane.name }, "Lost the lane's lease");
@@ -173,62 +195,56 @@ export class RelayEngine {
   /** Moves a lane to another relay with nothing cut off and nothing sent twice, or leaves it here. */
   async #handOver(lane: Lane, keeper: LeaseKeeper): Promise<boolean> {
     const key = laneKey(lane);
-    const [runner, reader] = [this.#runners.get(key), this.#readers.get(key)];
-    if (!(await runner?.tryToLand(HAND_OVER_MS))) return false;
-    await Promise.all([reader?.stop(), runner!.store()]);
-    await reader?.close();
+    const held = this.#held.get(key);
     // The lease may have been lost meanwhile, and even won again.
-    if (this.#runners.get(key) !== runner) return false;
+    if (!(await held?.tryToLeave()) || this.#held.get(key) !== held) return false;
     this.#end(lane);
-    keeper.handBack(lane, runner!.owedWait);
+    keeper.handBack(lane, held!.owedWait);
     this.#setup.logger.debug({ service: lane.service, lane: lane.name }, "Handed the lane over");
     return true;
   }
 
-  #wake(key: string): void {
-    this.#readers.get(key)?.noteStored();
-    this.#runners.get(key)?.wake();
-  }
-
-  #run(plan: LanePlan, tenure: Tenure, timing: QueueTiming): void {
-    const { binding, logger, service } = this.#setup;
-    const { queue } = plan;
-    const connection = this.#connectionTo(plan.store);
-    const reader =
-      queue &&
-      new QueueReader({ ...timing, plan, queue, connection, logger, onRows: () => runner.wake() });
-    if (reader) this.#readers.set(laneKey(plan.lane), reader);
-    const runner: LaneRunner = new LaneRunner({
+  #run(plan: LanePlan, tenure: Tenure, timing: QueueTiming, pauses: Pauses): void {
+    const setup = this.#setup;
+    const tally = this.#tallies.get(plan) ?? { delivered: 0, failed: 0 };
+    this.#tallies.set(plan, tally);
+    setup.logger.debug({ service: setup.service, lane: plan.lane.name }, "Took the lane");
+    const held = new HeldLane({
+      setup,
       plan,
       tenure,
-      connection: reader ?? connection,
-      courier: this.#courierFor(plan, tenure),
-      limits: binding.limits,
-      logger,
-      tally: this.tally,
+      timing,
+      tally,
+      connection: this.#connectionTo(plan.store),
+      isPaused: () => pauses.has(plan.lane),
       onQuiet: () => {
         this.#workedAt = performance.now();
         this.onQuiet();
       },
     });
-    this.#runners.set(laneKey(plan.lane), runner);
-    logger.debug({ service, lane: plan.lane.name }, "Took the lane");
-    runner.wake();
+    this.#held.set(laneKey(plan.lane), held);
+    this.#reporters.get(plan.leaseStore)?.sample(held);
   }
 
-  /** False if the lane was not running. */
+  /** False if the lane was not held. */
   #end(lane: Lane): boolean {
-    const key = laneKey(lane);
-    this.#runners.get(key)?.abandon();
-    void this.#readers.get(key)?.close();
-    this.#readers.delete(key);
-    return this.#runners.delete(key);
+    this.#held.get(laneKey(lane))?.abandon();
+    return this.#held.delete(laneKey(lane));
   }
 
-  #courierFor({ destination, flow }: LanePlan, { lease }: Tenure): Courier {
-    if (destination.kind === "broker") return brokerCourier(destination, lease);
-    const token = (): Promise<string> => this.#setup.credentials.token(destination.service);
-    return httpCourier(this.#setup.urlOf(destination), flow, token);
+  #isPaused(lane: Lane): boolean {
+    return this.#pauses.some((pauses) => pauses.has(lane));
+  }
+
+  async #report(): Promise<number> {
+    const held = [...this.#held.values()];
+    // A lost report costs only a figure, and the leases say so when the store is away.
+    await Promise.allSettled(
+      [...this.#reporters].map(([store, reporter]) =>
+        reporter.report(held.filter(({ parts }) => parts.plan.leaseStore === store)),
+      ),
+    );
+    return REPORT_MS;
   }
 
   #connectionTo(store: Store): RelayConnection {

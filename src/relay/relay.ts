@@ -2,9 +2,10 @@ import { type Duration, LONGEST_WAIT, parseDuration } from "../contracts/duratio
 import { checkOptionNames, invalidOption } from "../contracts/options.js";
 import { kindOf } from "../contracts/ownership.js";
 import { storeBackoff } from "./backoff.js";
+import { orphanProblem, registeredOrphans } from "./orphans.js";
 import { RelayEngine } from "./relay-engine.js";
 import type { RelaySetup } from "./relay-setup.js";
-import { Repeater, restAfter } from "./timing.js";
+import { atMost, Repeater, restAfter } from "./timing.js";
 import { Trouble } from "./trouble.js";
 
 const POLL_MS = 250;
@@ -12,6 +13,7 @@ const POLL_MS = 250;
 const LISTENING_POLL_MS = 500;
 const STANDBY_MS = 500;
 const QUEUE_WAIT_MS = 20_000;
+const ORPHANS_MS = 2000;
 const PRUNE_MS = 5000;
 const PRUNE_REST_MS = 10;
 
@@ -36,6 +38,11 @@ export async function startRelay(setup: RelaySetup, options: RelayOptions = {}):
   const grace = parseDuration(options.grace ?? "8s", "grace", { max: LONGEST_WAIT });
 
   const engine = await RelayEngine.open(narrowed(setup, options.only));
+  // Its lanes may not need the hub, so a hub that is away must not keep it from starting.
+  await atMost(
+    ORPHANS_MS,
+    warnOfOrphans(setup).catch(() => {}),
+  );
   const watches: Promise<void>[] = [];
   const chores = engine.stores.map((store) => {
     const polling = chore(setup, "Polling", async () => {
@@ -71,6 +78,13 @@ export async function startRelay(setup: RelaySetup, options: RelayOptions = {}):
       return (stopping ??= engine.stop(grace));
     },
   };
+}
+
+async function warnOfOrphans(setup: RelaySetup): Promise<void> {
+  const { service, binding, logger } = setup;
+  const registrations = (await binding.deliveries.operations?.registrations()) ?? [];
+  for (const lane of registeredOrphans(setup, registrations))
+    logger.warn({ service, lane: lane.name }, orphanProblem(lane, true));
 }
 
 function narrowed(setup: RelaySetup, only: RelayOptions["only"]): RelaySetup {

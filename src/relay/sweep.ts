@@ -3,6 +3,7 @@ import type { RelayConnection } from "../ports/relay-connection.js";
 import { drain } from "./drain.js";
 import { allEnded, handOverRows, type Outbound, outboundLanes } from "./hand-over.js";
 import type { Tally } from "./lane-runner.js";
+import { Pauses } from "./pauses.js";
 import type { RelaySetup } from "./relay-setup.js";
 
 const PAGE = { rows: 500, bytes: 4 * 1024 * 1024, skip: [] };
@@ -68,6 +69,7 @@ async function sweepLane(
   deadline: number,
   tally: Tally,
 ): Promise<void> {
+  const pauses = new Pauses(connection, [plan.lane]);
   let cursor: unknown;
   let hasFreedKey = false;
   while (performance.now() < deadline) {
@@ -80,6 +82,8 @@ async function sweepLane(
     const rows = page.rows.filter(
       ({ time }) => !(time > sentBefore && time < Date.now() + SKEW_MS),
     );
+    if (rows.length > 0) await pauses.look();
+    if (pauses.isAny) return;
     for (const [row, result] of await handOverRows(setup, connection, plan, rows, deadline)) {
       if (result.kind === "outage") throw new Error(result.error);
       tally[result.kind === "delivered" ? "delivered" : "failed"]++;

@@ -1,10 +1,9 @@
 import { groupBy } from "../contracts/group-by.js";
 import { isRecord, parseJson } from "../message/json.js";
 import type { LanePlan } from "../ports/broker.js";
-import { type Lane, laneKey, type Lease } from "../ports/lane.js";
-import type { Store } from "../ports/store.js";
+import { laneKey } from "../ports/lane.js";
+import { leasesIn } from "../relay/look-up.js";
 import { entryOf, type LaneReport, ownerOf, pauseOf, reportOf } from "../relay/marks.js";
-import { withConnection } from "./shelves.js";
 
 /**
  * - `running`: a relay holds the lane.
@@ -62,11 +61,4 @@ export function mostTelling(activities: readonly Activity[]): Activity {
   return activities.toSorted(
     (a, b) => rank(a) - rank(b) || (b.perSecond ?? 0) - (a.perSecond ?? 0),
   )[0]!;
-}
-
-/** A store without `operations` tells which leases are held, but not their tokens. */
-export async function leasesIn(store: Store, lanes: readonly Lane[]): Promise<Lease[]> {
-  if (store.operations) return store.operations.leases(lanes);
-  const held = await withConnection(store, (connection) => connection.held(lanes));
-  return held.map((lane) => ({ lane, token: "" }));
 }

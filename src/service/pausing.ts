@@ -1,9 +1,9 @@
 import { show, TwinboxError } from "../contracts/errors.js";
 import type { LanePlan } from "../ports/broker.js";
+import { withConnection } from "../relay/look-up.js";
 import { ownerOf, PAUSE_MS, PAUSE_TOKEN, pauseOf } from "../relay/marks.js";
 import type { RelaySetup } from "../relay/relay-setup.js";
 import type { Leased } from "./activity.js";
-import { withConnection } from "./shelves.js";
 
 export interface Paused {
   /** What the pause does not stop, and how to stop that too. */

@@ -4,18 +4,12 @@ import { kindOf } from "../contracts/ownership.js";
 import { parseJson } from "../message/json.js";
 import type { Operations, StoredRow } from "../ports/operations.js";
 import type { Registration } from "../ports/store.js";
+import { leasesIn, withConnection } from "../relay/look-up.js";
 import { newToken, ownerOf } from "../relay/marks.js";
 import type { RelaySetup } from "../relay/relay-setup.js";
-import { type Leased, leasesIn } from "./activity.js";
+import type { Leased } from "./activity.js";
 import { endPause, noSuchLane } from "./pausing.js";
-import {
-  addUp,
-  checkProgress,
-  inBatches,
-  operationsOf,
-  type Progress,
-  withConnection,
-} from "./shelves.js";
+import { addUp, checkProgress, inBatches, operationsOf, type Progress } from "./shelves.js";
 import { sum } from "./status.js";
 import { dateOf, type StoredMessage, toStoredMessage } from "./stored-message.js";
 import { type Orphan, survey } from "./survey.js";

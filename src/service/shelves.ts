@@ -2,7 +2,6 @@ import { TwinboxError } from "../contracts/errors.js";
 import { invalidOption } from "../contracts/options.js";
 import type { Scope } from "../ports/lane.js";
 import type { Operations, RowAction, RowFilter } from "../ports/operations.js";
-import type { RelayConnection } from "../ports/relay-connection.js";
 import type { Store } from "../ports/store.js";
 import type { RelaySetup } from "../relay/relay-setup.js";
 
@@ -34,18 +33,6 @@ export function operationsOf({ operations }: Store, what: string): Operations {
     "UNSUPPORTED",
     `${what} needs a store with "operations", which this one lacks. Ask its author to add them.`,
   );
-}
-
-export async function withConnection<T>(
-  store: Store,
-  work: (connection: RelayConnection) => Promise<T>,
-): Promise<T> {
-  const connection = await store.connect();
-  try {
-    return await work(connection);
-  } finally {
-    await connection.close();
-  }
 }
 
 /** Changes every row that matches, and gives the count of each batch. */

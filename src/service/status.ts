@@ -3,9 +3,10 @@ import { groupBy } from "../contracts/group-by.js";
 import { kindOf } from "../contracts/ownership.js";
 import { laneKey } from "../ports/lane.js";
 import type { LaneCount, Registration } from "../ports/store.js";
+import { leasesIn } from "../relay/look-up.js";
 import { orphanProblem } from "../relay/orphans.js";
 import type { RelaySetup } from "../relay/relay-setup.js";
-import { type Activity, leasesIn, mostTelling, readActivity } from "./activity.js";
+import { type Activity, mostTelling, readActivity } from "./activity.js";
 import { countLanes, type Orphan, survey } from "./survey.js";
 
 // Longer than the gap between two runs of a scheduled drain().

@@ -34,6 +34,8 @@ export class Referee {
   verdict: string | undefined;
   /** Relays that crashed, froze, ran out of grace or had trouble with the store, and so may lose a lease or an outcome. */
   readonly disturbed = new Set<Host>();
+  /** By lane: when its latest pause began. */
+  readonly pausedAt = new Map<string, number>();
   readonly #atWork = new Set<Call>();
   readonly #starts = new Map<string, number[]>();
   readonly #tries = new Map<Message, Try[]>();
@@ -60,6 +62,8 @@ export class Referee {
     });
     this.clock.note(`${relay.name} starts ${rows.map(({ id }) => id).join(" ")}`);
     this.require(this.store.leaseOf(lane)?.token === token, "stale owner", `started in ${lane}`);
+    const pausedFor = this.store.leaseOf(`paused ${lane}`) ? now - this.pausedAt.get(lane)! : 0;
+    this.require(pausedFor < 1100 || this.disturbed.has(relay), "pause", `started in ${lane}`);
 
     const others = [...this.#atWork].filter(
       (call) => call.lane === lane && call.isAwaited && call.relay.frozenUntil + 1 < now,

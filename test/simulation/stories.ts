@@ -40,6 +40,7 @@ const step = fc.oneof(
   send(),
   kind(2, "poison", { lane: which, count: oneOf<number>(1, 2, 3) }),
   kind(6, "outage", { lane: which, span, answer: oneOf("outage", "suspect", "throws") }),
+  kind(5, "pause", { lane: which, span: oneOf(300, 1300, 2500, 4000) }),
   kind(3, "replay", {}),
   kind(2, "discard", {}),
   kind(10, "join", {}),

@@ -1,6 +1,6 @@
 import { type Message, ModelStore } from "./model-store.js";
 import { Referee } from "./referee.js";
-import { Scheduler } from "./scheduler.js";
+import { Host, Scheduler } from "./scheduler.js";
 import { LEASE_MS, SimulatedRelay } from "./simulated-relay.js";
 import type { LaneSettings, Step, StepOf, Story } from "./stories.js";
 
@@ -87,6 +87,8 @@ export class World {
         return;
       case "outage":
         return this.#outages.set(lane, { answer: step.answer, until });
+      case "pause":
+        return this.#pause(lane, step.span);
       case "replay":
       case "discard":
         for (const message of this.store.messages.filter(({ state }) => state === "dead")) {
@@ -108,6 +110,12 @@ export class World {
       case "lose hints":
         return (this.#hintsLostUntil = until);
     }
+  }
+
+  #pause(lane: string, span: number) {
+    const pause = { service: "shop", name: `paused ${lane}`, kind: "command" } as const;
+    if (this.store.acquire(new Host("the operator"), [pause], "paused", span).length > 0)
+      this.referee.pausedAt.set(lane, this.clock.now);
   }
 
   #join() {

@@ -4,6 +4,7 @@ import { whyUnsendable } from "../../message/checks.js";
 import { parseJson } from "../../message/json.js";
 import type { Refusal } from "../../ports/broker.js";
 import { boxOf, type Row } from "../../ports/lane.js";
+import { pauseOf } from "../../relay/marks.js";
 import { spendAttempt } from "../../relay/retry-policy.js";
 import type { Connections, Place } from "./connections.js";
 import type { Attempt } from "./kit-types.js";
@@ -64,7 +65,9 @@ export class Dispatcher {
     const until = this.#moment.now + span;
     for (;;) {
       await this.collect();
-      const open = [...this.#waiting].filter(({ track, due }) => track.next && due <= until);
+      const open = await this.#unpaused(
+        [...this.#waiting].filter(({ track, due }) => track.next && due <= until),
+      );
       const earliest = open.reduce((least, { due }) => Math.min(least, due), until);
       const now = (this.#moment.now = Math.max(this.#moment.now, earliest));
       if (open.length === 0) return attempts;
@@ -100,6 +103,15 @@ export class Dispatcher {
         await this.#connections.remove(track, rows);
       }
     }
+  }
+
+  async #unpaused(waiting: readonly Waiting[]): Promise<Waiting[]> {
+    const paused = new Set<Track>();
+    for (const track of new Set(waiting.map((each) => each.track))) {
+      const pause = { store: track.leaseStore, lane: pauseOf(track.lane) };
+      if (await this.#connections.isLeased(pause)) paused.add(track);
+    }
+    return waiting.filter(({ track }) => !paused.has(track));
   }
 
   #heldIn(track: Track): Waiting[] {

@@ -1,6 +1,7 @@
 import { type Flow, withDefaults } from "../../contracts/flow.js";
 import type { LanePlan } from "../../ports/broker.js";
 import type { Credentials } from "../../ports/identity.js";
+import type { Store } from "../../ports/store.js";
 import type { Wiring } from "../../service/wiring.js";
 import type { Place } from "./connections.js";
 
@@ -14,6 +15,7 @@ export interface HandlerStop {
 
 /** A lane of a service under test, and where the kit takes its rows. */
 export interface Track extends Place {
+  readonly leaseStore: Store;
   /** Unset where no service under test takes them, so that they wait. */
   readonly next: HandlerStop | { readonly kind: "lanes"; readonly lanes: Place[] } | undefined;
 }
@@ -65,6 +67,7 @@ export function tracksOf(wirings: readonly Wiring[]): Track[] {
     owner.binding.lanes.map((plan) => ({
       store: plan.store,
       lane: plan.lane,
+      leaseStore: plan.leaseStore,
       next: nextFor(owner, plan),
     })),
   );

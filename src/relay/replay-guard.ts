@@ -1,0 +1,46 @@
+import { boxOf } from "../ports/lane.js";
+import type { Operations } from "../ports/operations.js";
+import type { Outcome, RelayConnection } from "../ports/relay-connection.js";
+
+type Source = Pick<RelayConnection, "read" | "settle">;
+
+const ROWS_AT_ONCE = 16;
+
+/**
+ * A `settle` whose reply was lost is tried again. If it had been applied, and an operator has
+ * replayed its dead letter since, the repeat would kill the message again. So it is left out.
+ */
+export function sparingReplays(connection: Source, operations: Operations | undefined): Source {
+  if (!operations) return connection;
+  /** Deaths that may or may not be stored, with the time of their first try. */
+  const doubted = new Map<Outcome, number>();
+  return {
+    read: (lane, request) => connection.read(lane, request),
+    async settle(lane, outcomes, token) {
+      const startedAt = performance.now();
+      const scope = { service: lane.service, box: boxOf(lane) };
+      const stored = new Set<Outcome>();
+      for (const unchecked = [...doubted]; unchecked.length > 0;) {
+        const some = unchecked.splice(0, ROWS_AT_ONCE);
+        const positions = some.map(([{ position }]) => position);
+        const rows = await operations.list(scope, { state: "unsettled", positions }, ROWS_AT_ONCE);
+        for (const [outcome, triedAt] of some) {
+          const row = rows.find(({ position }) => position === outcome.position);
+          // Only a replay makes a row that we hold fall due anew.
+          const isReplayed = row?.attempts === 0 && -row.dueIn <= performance.now() - triedAt;
+          if (isReplayed || row?.diedAt !== undefined) stored.add(outcome);
+        }
+      }
+      const rest = stored.size === 0 ? outcomes : outcomes.filter((each) => !stored.has(each));
+      try {
+        const isOwner = rest.length === 0 || (await connection.settle(lane, rest, token));
+        doubted.clear();
+        return isOwner;
+      } catch (error) {
+        for (const outcome of rest)
+          if (outcome.kind === "dead" && !doubted.has(outcome)) doubted.set(outcome, startedAt);
+        throw error;
+      }
+    },
+  };
+}
