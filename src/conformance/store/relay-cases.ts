@@ -120,18 +120,6 @@ export function relayCases(createDatabase: CreateDatabase): Case[] {
     }),
 
     ...group("dead letters", (test) => {
-      test("do not count as due, and nothing is due from before it was sent", async () => {
-        const { store, put, read, settle } = await setUp(createDatabase);
-        const dueIn = async (): Promise<number> =>
-          (await store.backlog.count(outbox))[0]!.earliestDue! - Date.now();
-        await put(["dead"]);
-        await settle(...(await read()).map(dead));
-        await put(["delayed"], { delay: HOUR });
-        expect(await dueIn()).toBeCloseTo(HOUR, -5);
-        await put(["backdated"], { at: 1000 });
-        expect(await dueIn()).toBeCloseTo(0, -5);
-      });
-
       test("are counted, paged, filtered, replayed and discarded", async () => {
         const { store, relay, put, read, settle } = await setUp(createDatabase);
         const { backlog } = store;
@@ -172,6 +160,14 @@ export function relayCases(createDatabase: CreateDatabase): Case[] {
         expect(await backlog.discard(outbox, { id: "a", lane: "jobs" })).toBe(1);
         expect(await backlog.replay(outbox, { lane: "jobs" })).toBe(2);
         expect(ids(await read())).toEqual(["b", "c"]);
+
+        // Neither a dead letter nor a delayed message is due, and none is due before it was sent.
+        const dueIn = async (): Promise<number> =>
+          (await backlog.count(outbox))[1]!.earliestDue! - Date.now();
+        await put(["delayed"], { delay: HOUR }, topic);
+        expect(await dueIn()).toBeCloseTo(HOUR, -5);
+        await put(["backdated"], { at: 1000 }, topic);
+        expect(await dueIn()).toBeCloseTo(0, -5);
       });
     }),
   ];
