@@ -92,21 +92,27 @@ function locate(path: string | undefined): string {
   );
 }
 
-async function load(file: string, isOneOfMany = false): Promise<Config> {
-  // Loaders such as dotenv print a banner, which would spoil JSON, SQL or a command piped to sh.
+/** Loaders such as dotenv print a banner, which would spoil JSON, SQL or a command piped to sh. */
+export async function withoutStdout<T>(work: () => Promise<T>): Promise<T> {
   const write = process.stdout.write.bind(process.stdout);
   process.stdout.write = process.stderr.write.bind(process.stderr);
+  try {
+    return await work();
+  } finally {
+    process.stdout.write = write;
+  }
+}
+
+async function load(file: string, isOneOfMany = false): Promise<Config> {
   let service: Exported;
   try {
-    service = await importDefault(file);
+    service = await withoutStdout(() => importDefault(file));
   } catch (cause) {
     if (cause instanceof Error && cause.name === "TwinboxError") {
       if (isOneOfMany) cause.message = `${file}: ${cause.message}`;
       throw cause;
     }
     throw new Error(`${file} failed to load: ${explain(cause)}`, { cause });
-  } finally {
-    process.stdout.write = write;
   }
   const wiring = service?.[WIRING];
   if (!service || !wiring) {

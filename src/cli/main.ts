@@ -42,4 +42,4 @@ await Promise.all(
     (stream) => new Promise((flushed) => stream.write("", flushed)),
   ),
 );
-process.exit(exitCode);
+process.exit(exitCode || process.exitCode);

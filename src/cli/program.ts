@@ -7,6 +7,7 @@ import { changeDead, listDead } from "./dead.js";
 import type { InitOptions } from "./init/init.js";
 import { keygen } from "./keygen.js";
 import { type Config, withConfig } from "./load-config.js";
+import { addMapCommands } from "./map-commands.js";
 import { migrate } from "./migrate.js";
 import { relay } from "./relay.js";
 import { status } from "./status.js";
@@ -162,5 +163,6 @@ export function createProgram(): Command {
 
   addConsoleCommand(program);
 
+  addMapCommands(program);
   return program;
 }

@@ -1,4 +1,5 @@
 const MOST_READS = 200;
+const RESULT = "()";
 
 /**
  * The fields that an order key reads, found by running it on a stand-in for the payload.
@@ -7,28 +8,34 @@ const MOST_READS = 200;
 export function orderKeyFields(orderKey: (data: unknown) => unknown): string[] {
   const fields = new Set<string>();
   let reads = 0;
-  const standIn = (path: string): unknown =>
+  // What is called was a method of its owner. Neither it nor its result is a field.
+  const standIn = (path: string, owner?: string): unknown =>
     new Proxy(() => {}, {
-      apply: () => standIn(path),
+      apply() {
+        if (owner !== undefined && fields.delete(path) && owner) fields.add(owner);
+        return standIn(RESULT);
+      },
       get(_, key) {
         if (key === Symbol.toPrimitive) return () => "1";
         if (typeof key === "symbol") return undefined;
         // A stand-in has no end, so a walk up its parents would have none.
         if (++reads > MOST_READS) throw new RangeError("Too many reads.");
-        // Calling a method of a field reads no further field.
-        if (path && key !== "length" && (key in String.prototype || key in Array.prototype)) {
-          return standIn(path);
-        }
+        if (path === RESULT) return standIn(RESULT);
         const field = path ? `${path}.${key}` : key;
         fields.delete(path);
         fields.add(field);
-        return standIn(field);
+        return standIn(field, path);
       },
     });
   try {
     orderKey(standIn(""));
-  } catch {
-    // It wanted a real value, as a hash does. What it read until then still tells keys apart.
+  } catch (error) {
+    // It wanted a real value, as a hash does. Node reads the argument's name for its complaint.
+    if ((error as NodeJS.ErrnoException | undefined)?.code === "ERR_INVALID_ARG_TYPE") {
+      return [...fields].map((field, at) =>
+        at === fields.size - 1 ? field.replace(/\.name$/, "") : field,
+      );
+    }
   }
   return [...fields];
 }

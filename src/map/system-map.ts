@@ -1,8 +1,9 @@
 import type { Command, Event, Route, Subscription } from "../contracts/declarations.js";
 import { withDefaults } from "../contracts/flow.js";
 import type { Wiring } from "../service/wiring.js";
+import type { JsonSchema } from "./json-schema.js";
 import { orderKeyFields } from "./order-key.js";
-import { type JsonSchema, payloadSchema } from "./payload-schema.js";
+import { payloadSchema } from "./payload-schema.js";
 import { sortedBy } from "./sorted-by.js";
 
 export const MAP_VERSION = 1;

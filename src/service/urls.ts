@@ -1,5 +1,6 @@
 import { TwinboxError } from "../contracts/errors.js";
 import { invalidType, isName } from "../contracts/options.js";
+import type { Contract } from "../contracts/ownership.js";
 import { isRecord } from "../message/json.js";
 
 export type Urls = ReadonlyMap<string, string>;
@@ -9,6 +10,20 @@ export function parseUrls(urls: unknown): Urls {
   if (!isRecord(urls)) throw invalidType("urls", urls, "Pass base URLs by service name.");
   const entries = Object.entries(urls).filter(([, url]) => url !== undefined && url !== "");
   return new Map(entries.map(([service, url]) => [service, parseBase(service, url)]));
+}
+
+/** Where nothing will be sent, a URL that is unset or built from an unset variable is no obstacle. */
+export function withStandInUrls(urls: unknown, { name, sends }: Contract): Urls {
+  const given = new Map(isRecord(urls) ? Object.entries(urls) : []);
+  const baseOf = (service: string): string => {
+    try {
+      return parseBase(service, given.get(service));
+    } catch {
+      return "https://unset.invalid";
+    }
+  };
+  const services = [name, ...sends.map(({ to }) => to), ...given.keys()];
+  return new Map(services.map((service) => [service, baseOf(service)]));
 }
 
 function parseBase(service: string, value: unknown): string {

@@ -13,8 +13,9 @@ import type { HandlerOptions } from "../receiver/handler-types.js";
 import type { RelaySetup } from "../relay/relay-setup.js";
 import { consoleLogger } from "../telemetry/console-logger.js";
 import { restrainedLogger } from "../telemetry/restrained-logger.js";
+import { isDeclarationsOnly } from "./declarations-only.js";
 import type { ServiceOptions } from "./service-types.js";
-import { parseUrls, urlOf, type Urls } from "./urls.js";
+import { parseUrls, urlOf, type Urls, withStandInUrls } from "./urls.js";
 
 const DAY_MS = 86_400_000;
 const LOG_LEVELS = ["debug", "info", "warn", "error"] as const;
@@ -62,7 +63,9 @@ export function wire(options: ServiceOptions): Wiring {
   const contract = { name, sends, receives, publishes, subscribes };
   checkContract(contract);
 
-  const urls = parseUrls(options.urls ?? {});
+  const urls = isDeclarationsOnly()
+    ? withStandInUrls(options.urls, contract)
+    : parseUrls(options.urls ?? {});
   const routeUrl: UrlOf = ({ service, path }) => urlOf(urls, service, path);
   const binding = broker.bind(contract, store, routeUrl);
   const wiring: Wiring = {

@@ -1,0 +1,51 @@
+import type { MappedEvent, MappedService, SystemMap } from "./system-map.js";
+import { namesOf, type Traffic, trafficOf } from "./traffic.js";
+import { describeOrder, joined } from "./wording.js";
+
+/** A paragraph for each service. No column is aligned, so that one change touches one line of a diff. */
+export function asText(map: SystemMap): string {
+  const traffic = trafficOf(map);
+  return map.services.map((service) => describe(service, traffic).join("\n")).join("\n\n");
+}
+
+function describe(service: MappedService, { commands, events }: Traffic): string[] {
+  const commandOf = (name: string, to: string): Traffic["commands"][number] =>
+    commands.find((each) => each.name === name && each.to === to)!;
+  const eventOf = (name: string): Traffic["events"][number] =>
+    events.find((each) => each.name === name)!;
+  const lines = [
+    ...service.sends.flatMap((command) => {
+      const { name, to, path } = command;
+      const note = commandOf(name, to).receiver ? "" : " (no receiver in this map)";
+      return [
+        `sends ${name} to ${to}${note}${ordered(command)}`,
+        `  owns the queue and its route: POST ${path} on ${to}`,
+      ];
+    }),
+    ...service.receives.flatMap(({ name, to, path }) => {
+      const senders = namesOf(commandOf(name, to).senders);
+      return [
+        `receives ${name} from ${some(senders)}`,
+        `  serves POST ${path}${senders.length > 0 ? `, a route owned by ${joined(senders)}` : ""}`,
+      ];
+    }),
+    ...service.publishes.flatMap((event) => [
+      `publishes ${event.name} to ${some(namesOf(eventOf(event.name).subscribers))}${ordered(event)}`,
+      "  owns the topic",
+    ]),
+    ...service.subscribes.flatMap(({ name, path, event }) => [
+      `subscribes to ${event.name} from ${some(namesOf(eventOf(event.name).publishers))}`,
+      `  owns the subscription ${name} and its route: POST ${path}`,
+    ]),
+  ];
+  const body = lines.length > 0 ? lines : ["has no messages"];
+  return [`${service.name} (${service.broker})`, ...body.map((line) => `  ${line}`)];
+}
+
+function some(services: readonly string[]): string {
+  return services.length > 0 ? joined(services) : "nobody in this map";
+}
+
+function ordered(message: MappedEvent): string {
+  return message.orderKey ? `, in order of ${describeOrder(message)}` : "";
+}

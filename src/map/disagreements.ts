@@ -1,0 +1,76 @@
+import { groupBy } from "../contracts/group-by.js";
+import { error, type Finding, warning } from "./finding.js";
+import { schemaDifferences } from "./schema-differences.js";
+import type { MappedCommand, MappedEvent } from "./system-map.js";
+import { type Declared, namesOf } from "./traffic.js";
+import { describeOrder, describeSettings, quoted } from "./wording.js";
+
+type Copy = Declared<MappedCommand | MappedEvent>;
+
+const SHARE = "Import one declaration in each service, or make the copies agree.";
+
+/** Where the copies of one command or event differ. `subject` is its part of the findings' ids. */
+export function disagreements(
+  kind: "command" | "event",
+  subject: string,
+  copies: readonly Copy[],
+): Finding[] {
+  const what = `${kind} "${copies[0]!.declaration.name}"`;
+  const claims = copies.flatMap((copy) =>
+    fieldsOf(copy.declaration).map(([field, value]) => ({ ...copy, field, value })),
+  );
+  const plain = [...groupBy(claims, ({ field }) => field)].flatMap(([field, ofField]) => {
+    const sides = [...groupBy(ofField, ({ value }) => value)];
+    if (sides.length === 1) return [];
+    const said = sides.map(([value, side]) => `${value} in ${quoted(namesOf(side))}`);
+    return [
+      error(
+        `disagreement:${subject}/${field}`,
+        `The ${field} of ${what} is ${said.join(", but ")}.`,
+        SHARE,
+      ),
+    ];
+  });
+  return [...plain, ...schemaFindings(what, subject, copies)];
+}
+
+function fieldsOf(declaration: Copy["declaration"]): [string, string][] {
+  const common: [string, string][] = [["orderKey", describeOrder(declaration)]];
+  if (!("path" in declaration)) return common;
+  // The receiver's copy counts too: it sets the handler's time-out, and how long the inbox remembers.
+  return [["path", declaration.path], ...common, ...describeSettings(declaration.settings)];
+}
+
+function schemaFindings(what: string, subject: string, copies: readonly Copy[]): Finding[] {
+  const id = `disagreement:${subject}/schema`;
+  const without = copies.filter(({ declaration }) => declaration.schema === null);
+  const opaque = copies.filter(({ declaration }) => declaration.schema === "opaque");
+  const findings: Finding[] = [];
+  const said: string[] = [];
+  if (without.length > 0 && without.length < copies.length) {
+    const others = copies.filter((copy) => !without.includes(copy));
+    said.push(`it is set in ${quoted(namesOf(others))}, but not in ${quoted(namesOf(without))}`);
+  }
+  const [model, ...rest] = copies.flatMap(({ service, declaration: { schema } }) =>
+    schema === null || schema === "opaque" ? [] : [{ name: service.name, schema }],
+  );
+  for (const { name, schema } of rest) {
+    const [difference] = schemaDifferences(model!.schema, schema);
+    if (difference)
+      said.push(
+        `${difference.place} is ${difference.first} in "${model!.name}", but ${difference.second} in "${name}"`,
+      );
+  }
+  if (said.length > 0)
+    findings.push(error(id, `The schema of ${what} differs: ${said.join("; ")}.`, SHARE));
+  if (opaque.length > 0 && namesOf(copies).length > 1) {
+    findings.push(
+      warning(
+        `uncompared:${subject}`,
+        `The schema of ${what} in ${quoted(namesOf(opaque))} gives no JSON Schema, so it was not compared.`,
+        "Use Zod 4.2 or later, ArkType, or Valibot with toStandardJsonSchema().",
+      ),
+    );
+  }
+  return findings;
+}
