@@ -1,3 +1,4 @@
+import { types } from "node:util";
 import { describeError } from "../contracts/errors.js";
 import { parseJson } from "../message/json.js";
 import type { Message } from "../message/message.js";
@@ -11,7 +12,7 @@ const MOST_FRAMES = 20;
 const WORD = /[\p{L}\p{N}]+/gu;
 const NAME = /^[a-z_$][\w$./-]{0,200}$/i;
 // An apostrophe inside a word opens no quotation. One that is never closed was cut short.
-const QUOTED = /(?<![\p{L}\p{N}])(["'`])((?:\\.|(?!\1).)*)(?:\1|$)/gu;
+const QUOTED = /(?<![\p{L}\p{N}])(["'`])((?:\\.|(?!\1).)*)(?:\1|$)/gsu;
 
 const RULES: readonly (readonly [RegExp, string])[] = [
   // A receiver may echo anything, in any encoding.
@@ -42,7 +43,7 @@ export function safeError(thrown: unknown, message: Private = {}): Error {
     withoutValues(withoutSecrets(describeError(text)), values);
 
   function copy(error: unknown, depth: number): Error {
-    if (!(error instanceof Error)) {
+    if (!(error instanceof Error || types.isNativeError(error))) {
       const text = typeof error === "string" ? clean(error) : `A thrown ${typeof error}`;
       return Object.assign(new Error(text), { stack: `Error: ${text}` });
     }

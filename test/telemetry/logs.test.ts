@@ -108,6 +108,7 @@ test.for([
   [`relation "orders" does not exist`],
   ["Cannot read properties of undefined (reading 'order')"],
   ["It can't and won't"],
+  [`Cut short: "${"\\".repeat(80)}\u2028canary`, `Cut short: "[redacted]"`],
 ])("an error that says %j is logged with what is safe of it", ([text, safe = text]) => {
   const payload = JSON.stringify({ order: 4711, names: ["Zoë"] });
   expect(safeError(new Error(text), { payload }).message).toBe(safe);
