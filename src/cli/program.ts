@@ -4,6 +4,7 @@ import { asContext, asCount, asDuration, asJson, asName, asPort, needFilter } fr
 import { addConsoleCommand } from "./console.js";
 import { curl } from "./curl.js";
 import { changeDead, listDead } from "./dead.js";
+import { addDoctor } from "./doctor.js";
 import type { InitOptions } from "./init/init.js";
 import { keygen } from "./keygen.js";
 import { type Config, withConfig } from "./load-config.js";
@@ -164,5 +165,6 @@ export function createProgram(): Command {
   addConsoleCommand(program);
 
   addMapCommands(program);
+  addDoctor(program);
   return program;
 }

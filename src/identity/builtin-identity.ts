@@ -108,17 +108,21 @@ function configuredKeys(
 }
 
 // Loaded on first need: a service that only writes messages needs no key, and leaves no file.
-function developmentKeys({ name, urls }: IdentityUser): Keyring {
+function developmentKeys({ name, urls, isReadOnly }: IdentityUser): Keyring {
   const obstacle = whyNotDevelopment(urls);
   const directory = process.cwd();
   let key: KeyObject | undefined;
   function load(): KeyObject {
     if (obstacle) throw missingKey(name, `the development key does not serve, as ${obstacle}`);
     try {
-      return (key ??= loadDevelopmentKey(directory));
+      return (key ??= loadDevelopmentKey(directory, isReadOnly));
     } catch (error) {
       if (error instanceof TwinboxError) throw error;
-      throw missingKey(name, `the development key is out of reach (${describeError(error)})`);
+      throw missingKey(
+        name,
+        `the development key is out of reach (${describeError(error)})`,
+        error,
+      );
     }
   }
   return {
@@ -128,10 +132,11 @@ function developmentKeys({ name, urls }: IdentityUser): Keyring {
   };
 }
 
-function missingKey(service: string, reason: string): TwinboxError {
+function missingKey(service: string, reason: string, cause?: unknown): TwinboxError {
   return new TwinboxError(
     "MISSING_KEY",
     `Service "${service}" needs a key, and ${reason}. Run "twinbox keygen ${service}", then set ` +
       `TWINBOX_SIGNING_KEY here, and TWINBOX_TRUSTED_KEYS wherever its requests arrive.`,
+    { cause },
   );
 }

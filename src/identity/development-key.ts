@@ -18,10 +18,10 @@ export function whyNotDevelopment(urls: ReadonlyMap<string, string>): string | u
 }
 
 /** The key that all services started in this directory share, made on first use. */
-export function loadDevelopmentKey(directory: string): KeyObject {
+export function loadDevelopmentKey(directory: string, isReadOnly = false): KeyObject {
   const folder = join(directory, ".twinbox");
   const file = join(folder, "development.key");
-  if (!existsSync(file)) create(folder, file);
+  if (!isReadOnly && !existsSync(file)) create(folder, file);
   const text = readFileSync(file, "utf8").trim();
   if (!/^[\w-]{43}$/.test(text)) {
     throw new TwinboxError("INVALID_KEY", `${file} is damaged. Delete it, and a new one is made.`);

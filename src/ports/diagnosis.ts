@@ -12,6 +12,8 @@ export type Finding =
       readonly seen: string;
       /** What to do about it, as a sentence. */
       readonly fix: string;
+      /** From a store whose tables cannot be read. The checks that read them are then left out. */
+      readonly isBlocking?: true;
     };
 
 /**
@@ -21,7 +23,11 @@ export type Finding =
 export interface Examination {
   /** Aborts when nobody waits for the findings any longer. */
   readonly signal: AbortSignal;
+  /** Milliseconds for which a transaction may be open unreported. Default: 5 minutes. */
+  readonly stuckAfter?: number;
 }
+
+export const STUCK_AFTER_MS: number = 5 * 60_000;
 
 export interface BrokerExamination extends Examination {
   /** Milliseconds for which the inbox remembers a message. No redelivery may come later. */

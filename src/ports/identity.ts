@@ -7,6 +7,8 @@ export interface IdentityUser {
   readonly name: string;
   /** Base URLs by service name. */
   readonly urls: ReadonlyMap<string, string>;
+  /** Set by `twinbox doctor`: a key that is missing must not be made. */
+  readonly isReadOnly?: boolean;
 }
 
 export interface Credentials {

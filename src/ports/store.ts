@@ -81,6 +81,8 @@ export interface Inbox<Tx> {
   renew(key: InboxKey, token: string, ms: number): Promise<boolean>;
   /** Marks a claimed key as handled. */
   record(key: InboxKey): Promise<void>;
+  /** For `twinbox doctor`: the age of the service's oldest record in milliseconds, or 0 with none. */
+  oldestAge?(service: string): Promise<number>;
 }
 
 /**

@@ -48,13 +48,9 @@ export async function admit(door: Door, request: Incoming, signal: AbortSignal):
 }
 
 /** Gives the data for the handler, or throws a `Problem` where this route does not take the message. */
-export async function accept(
-  { route, callers }: Door,
-  { source, type, payload }: Arrival,
-): Promise<unknown> {
-  if (callers && !callers.includes(source)) {
-    throw forbidden(`"${source}" is not among the callers of this handler.`);
-  }
+export async function accept(door: Door, { source, type, payload }: Arrival): Promise<unknown> {
+  const { route } = door;
+  checkCaller(door, source);
   const expected = carriedBy(route).name;
   if (type !== expected) {
     throw new Problem(404, "UNKNOWN_TYPE", `This route takes "${expected}", not ${show(type)}.`);
@@ -64,7 +60,13 @@ export async function accept(
   return validate(route, parsed);
 }
 
-async function verify({ credentials }: Door, request: Incoming): Promise<string> {
+export function checkCaller({ callers }: Door, source: string): void {
+  if (callers && !callers.includes(source)) {
+    throw forbidden(`"${source}" is not among the callers of this handler.`);
+  }
+}
+
+export async function verify({ credentials }: Door, request: Incoming): Promise<string> {
   try {
     return await verifyCaller(credentials, request.headers);
   } catch (error) {
@@ -72,7 +74,11 @@ async function verify({ credentials }: Door, request: Incoming): Promise<string>
   }
 }
 
-function checkSender({ service, route, hasOwnLane }: Door, sender: string, source: string): void {
+export function checkSender(
+  { service, route, hasOwnLane }: Door,
+  sender: string,
+  source: string,
+): void {
   if (hasOwnLane && sender === service) return;
   if (route.kind === "subscription")
     throw forbidden("A subscription takes events from its own relay or broker only.");

@@ -14,6 +14,7 @@ import { Fates } from "../telemetry/fates.js";
 import { traceProcessing } from "../telemetry/processing.js";
 import { hasSdk } from "../telemetry/sdk.js";
 import { accept, admit, type Door } from "./admit.js";
+import { answeringProbes } from "./answer-probe.js";
 import { type Arrival, toMessage } from "./arrival.js";
 import { deliveryOf } from "./delivery.js";
 import type { Delivery, Handler, HandlerOptions } from "./handler-types.js";
@@ -127,7 +128,9 @@ export function createHandler(
     }
   }
 
-  return Object.assign(toFetchHandler(answer), { path: route.path });
+  return Object.assign(toFetchHandler(answeringProbes(door, logRefusal, answer)), {
+    path: route.path,
+  });
 }
 
 // Any of them may be a producer's secret, which a handler's error may quote.

@@ -1,5 +1,4 @@
 import { invalidType } from "../contracts/options.js";
-import type { Problem } from "./problem.js";
 
 export type HeaderSource = Pick<Headers, "get"> & Iterable<[string, string]>;
 
@@ -15,12 +14,18 @@ export interface Incoming {
   readonly headers: HeaderSource;
   /** Whether middleware has read the body and kept nothing of it. */
   readonly isBodyLost: boolean;
+  /** Whether a body parser is known to have read it first. */
+  readonly isBodyParsed?: boolean;
   /** Starts reading the body, and gives the call that stops it. */
   pour(sink: BodySink): () => void;
 }
 
-/** Gives the reason for a refusal, or nothing for success. The adapter aborts when the caller hangs up. */
-export type Answer = (incoming: Incoming, abort: AbortController) => Promise<Problem | undefined>;
+export interface Reply {
+  toResponse(): Response;
+}
+
+/** Gives a refusal or the answer to a probe, or nothing for success. The adapter aborts when the caller hangs up. */
+export type Answer = (incoming: Incoming, abort: AbortController) => Promise<Reply | undefined>;
 
 // By identity, so that a function which wraps a handler is never bypassed.
 const answers = new WeakMap<object, Answer>();
@@ -55,8 +60,8 @@ export function toFetchHandler(answer: Answer): (request: Request) => Promise<Re
     if (request.signal.aborted) hangUp();
     request.signal.addEventListener("abort", hangUp);
     try {
-      const problem = await answer(fromRequest(request), abort);
-      return problem?.toResponse() ?? new Response(null, { status: 204 });
+      const reply = await answer(fromRequest(request), abort);
+      return reply?.toResponse() ?? new Response(null, { status: 204 });
     } finally {
       request.signal.removeEventListener("abort", hangUp);
     }

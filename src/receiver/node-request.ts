@@ -13,6 +13,7 @@ export function fromNode(request: ParsedRequest, stream: Readable): Incoming {
     method: request.method ?? "POST",
     headers: new NodeHeaders(request.headers),
     isBodyLost: isRead && kept === undefined,
+    isBodyParsed: kept !== undefined,
     pour(sink) {
       // An empty body may end while the token is checked, though its stream is paused.
       if (stream.readableEnded) {

@@ -18,6 +18,7 @@ import type { ServiceOptions } from "./service-types.js";
 import { parseUrls, urlOf, type Urls, withStandInUrls } from "./urls.js";
 
 const DAY_MS = 86_400_000;
+export const DEFAULT_INBOX_KEEP: number = 35 * DAY_MS;
 const LOG_LEVELS = ["debug", "info", "warn", "error"] as const;
 const OPTIONS = "name store sends receives publishes subscribes urls broker identity logger inbox";
 
@@ -103,5 +104,5 @@ function guardLogger(logger: Logger): Logger {
 // A record must outlive the last retry of its message.
 function defaultInboxKeep({ receives, subscribes }: Contract): number {
   const retrySpans = [...receives, ...subscribes].map(({ flow }) => retrySpan(withDefaults(flow)));
-  return Math.min(Math.max(35 * DAY_MS, ...retrySpans), 100 * 365 * DAY_MS);
+  return Math.min(Math.max(DEFAULT_INBOX_KEEP, ...retrySpans), 100 * 365 * DAY_MS);
 }

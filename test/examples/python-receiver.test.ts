@@ -6,6 +6,7 @@ import Database from "libsql";
 import { command } from "twinbox";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { keyId, parseKeys } from "../../src/identity/keys.js";
+import { visit } from "../doctor/visit.js";
 import { sqliteDatabase, tempFolder } from "../support/databases.js";
 import { keysOf, testService } from "../support/services.js";
 
@@ -65,6 +66,18 @@ describe.skipIf(!canRun && !process.env.CI)(`the Python receiver (${HOW})`, () =
       expect(await sender.drain()).toEqual({ delivered: 21, failed: 0, remaining: 0 });
     }
     expect(labels()).toEqual(["billing", "billing é😀", "shop", "shop é😀"]);
+  });
+
+  test("takes the doctor's probe for no message", async () => {
+    const { url, labels } = await startWarehouse();
+    const routesOf = async (name: string) => {
+      const store = (await sqliteDatabase()).open();
+      const sender = testService({ name, store, sends: [printLabel], urls: { warehouse: url } });
+      return (await visit(sender)).of("routes").join();
+    };
+    expect(await routesOf("shop")).toMatch(/^unknown: .*does not refuse our token/);
+    expect(await routesOf("stranger")).toMatch(/^failure: .*refuses our token/);
+    expect(labels()).toEqual([]);
   });
 
   test("refuses every wrong token and request, and records none of them", async () => {

@@ -46,6 +46,8 @@ create table ${s}.subscriptions (
 );`,
 ];
 
+export const LATEST_VERSION: number = MIGRATIONS.length;
+
 function messageTable(s: string, table: string, origin: string): string {
   return `create table ${s}.${table} (
   position bigint generated always as identity primary key,

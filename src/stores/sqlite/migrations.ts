@@ -47,6 +47,8 @@ create table if not exists twinbox_subscriptions (
 ) without rowid;`,
 ];
 
+export const LATEST_VERSION: number = MIGRATIONS.length;
+
 // The checks refuse a plain INSERT whose row no read would ever find.
 // The payload comes last, so that reading any other column never walks its overflow pages.
 function messageTable(table: string, origin: string): string {
@@ -105,6 +107,6 @@ export function checkMigrated(db: SqliteDatabase): void {
   checkVersion(versionOf(db), MIGRATIONS.length);
 }
 
-function versionOf(db: SqliteDatabase): number {
+export function versionOf(db: SqliteDatabase): number {
   return Number(all(db, "select max(version) as version from twinbox_migrations")[0]?.version);
 }

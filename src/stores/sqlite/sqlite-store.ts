@@ -9,6 +9,7 @@ import { migrate, migrationScript } from "./migrations.js";
 import { connectionOf, withOrm } from "./orm-transaction.js";
 import { sqliteBacklog } from "./sqlite-backlog.js";
 import { connectRelay } from "./sqlite-connection.js";
+import { diagnoseSqlite, oldestInboxAge } from "./sqlite-diagnosis.js";
 import { sqliteFailures } from "./sqlite-failures.js";
 import { sqliteHub } from "./sqlite-hub.js";
 import { sqliteInbox } from "./sqlite-inbox.js";
@@ -64,12 +65,17 @@ export function sqlite<Db extends SqliteDatabase, Orm = never>(
       file.announce(db, laneKey(lane));
       return Promise.resolve();
     },
-    inbox: { ...inbox, once: (key, work, patience) => inbox.once(key, onLoan(work), patience) },
+    inbox: {
+      ...inbox,
+      once: (key, work, patience) => inbox.once(key, onLoan(work), patience),
+      oldestAge: (service) => file.read((db) => oldestInboxAge(db, service)),
+    },
     failures: sqliteFailures(file),
     backlog: sqliteBacklog(file, operations),
     operations,
     hub: sqliteHub(file),
     connect: () => connectRelay(file, keep),
+    diagnose: ({ signal }) => diagnoseSqlite(open, signal),
     close: () => file.close(),
   };
 }

@@ -1,0 +1,27 @@
+import type { Service } from "../service/service-types.js";
+import type { Wiring } from "../service/wiring.js";
+
+/** A service that the doctor examines. */
+export interface Patient {
+  readonly service: Service;
+  readonly wiring: Wiring;
+}
+
+/** What a check is given. */
+export interface Visit extends Patient {
+  /** Every service in this run, this one included. */
+  readonly peers: readonly Wiring[];
+  /** Milliseconds that a check may take. */
+  readonly timeout: number;
+  /** Milliseconds for which a due message or an open transaction may wait unreported. */
+  readonly stuckAfter: number;
+}
+
+export function peerNamed({ peers, wiring }: Visit, name: string): Wiring | undefined {
+  return name === wiring.service ? wiring : peers.find(({ service }) => service === name);
+}
+
+/** By property, since the config may have loaded another copy of the package. */
+export function codeOf(error: unknown): unknown {
+  return (error as { code?: unknown } | undefined)?.code;
+}

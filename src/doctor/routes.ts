@@ -1,0 +1,127 @@
+import { LONGEST_WAIT } from "../contracts/duration.js";
+import type { Route } from "../contracts/declarations.js";
+import type { Finding } from "../ports/diagnosis.js";
+import type { Wiring } from "../service/wiring.js";
+import { credentialsOf, ownToken } from "./keys.js";
+import type { Visit } from "./patient.js";
+import { checksType, type Heard, type Probe, sendBareProbe, sendFullProbe } from "./probe.js";
+import { explainRefusedToken } from "./refused-token.js";
+import {
+  answerIn,
+  judgeAnswer,
+  judgeSilence,
+  judgeStatus,
+  judgeStoppedBody,
+  type Target,
+  unconfirmed,
+} from "./route-verdicts.js";
+
+/** A received command is left to its sender, where that is examined too: its token is the one that counts. */
+export function routesToProbe({ wiring, peers }: Visit): Route[] {
+  const { sends, receives, subscribes, name: self } = wiring.contract;
+  const sentHere = peers.flatMap(({ contract }) => contract.sends).filter(({ to }) => to === self);
+  const others = receives.filter(({ name }) => !sentHere.some((sent) => sent.name === name));
+  return [...sends, ...others, ...subscribes];
+}
+
+export async function checkRoute(
+  visit: Visit,
+  route: Route,
+  stop: AbortSignal,
+): Promise<Finding[]> {
+  const { wiring } = visit;
+  const receiver = route.kind === "command" ? route.to : wiring.service;
+  if (!wiring.urls.has(receiver)) {
+    const fix = `Give the doctor the sender's config too, or add "${receiver}" to "urls".`;
+    return [{ level: "unknown", seen: `Not probed: there is no URL for "${receiver}".`, fix }];
+  }
+  const url = wiring.urlOf({ kind: "route", service: receiver, path: route.path });
+  const target = { route, url, receiver, producer: producerOf(visit, route) };
+  const token = await ownToken(wiring)
+    .then(() => credentialsOf(wiring).token(receiver))
+    // The check of the keys says why. Without a token a probe still shows what is mounted.
+    .catch(() => undefined);
+  // Sooner than the check's own limit, so that the finding can say who was silent.
+  const patience = AbortSignal.timeout(Math.min(Math.ceil(visit.timeout * 0.75), LONGEST_WAIT));
+  const source = target.producer ?? wiring.service;
+  const probe = { url, source, token, signal: AbortSignal.any([stop, patience]) };
+
+  const { finding, isHandler } = await converse(visit, target, probe).catch((error: unknown) => ({
+    finding: judgeSilence(target, error),
+    isHandler: false,
+  }));
+  if (!isPushed(wiring, route)) return [finding];
+  if (finding.level === "ok") return [finding, BROKERS_WAY];
+  if (isHandler) return [finding];
+  const fix = `The broker calls this route, and may get in where this machine does not. If deliveries fail too: ${finding.fix}`;
+  return [{ level: "unknown", seen: finding.seen, fix }];
+}
+
+interface Verdict {
+  readonly finding: Finding;
+  /** Whether the handler itself answered, and nothing before it. */
+  readonly isHandler: boolean;
+}
+
+async function converse(visit: Visit, target: Target, probe: Probe): Promise<Verdict> {
+  const bare = await sendBareProbe(probe);
+  if (checksType(bare)) {
+    const full = await sendFullProbe(probe);
+    const answer = answerIn(full);
+    const finding = answer ? judgeAnswer(target, answer) : judgeStoppedBody(target, full);
+    return { finding, isHandler: true };
+  }
+  const answer = answerIn(bare);
+  if (answer) return { finding: judgeAnswer(target, answer), isHandler: true };
+  const finding = await judgeRefusal(visit, target, probe, bare);
+  return { finding, isHandler: bare.problem?.code === "UNAUTHENTICATED" };
+}
+
+async function judgeRefusal(
+  visit: Visit,
+  target: Target,
+  probe: Probe,
+  heard: Heard,
+): Promise<Finding> {
+  const { status } = heard;
+  const { token, url } = probe;
+  if (token === undefined) {
+    if (![400, 401, 403].includes(status)) return judgeStatus(target, heard);
+    return {
+      level: "unknown",
+      seen: `${url.href} answers, but there is no token here to try on it.`,
+      fix: "Give the doctor this service's key or account, or the sender's config.",
+    };
+  }
+  if (status === 401)
+    return explainRefusedToken(visit, target.receiver, { ...probe, token }, heard);
+  // A receiver that knows no probe may refuse its type with 404 too, but asks for a token first.
+  if (status === 404) {
+    const unsigned = await sendBareProbe({ ...probe, token: undefined });
+    const isTwinbox = unsigned.problem?.code === "UNAUTHENTICATED";
+    if (unsigned.status === 401 && !isTwinbox) return unconfirmed(url, status);
+  }
+  return judgeStatus(target, heard);
+}
+
+// On a subscription's route, "callers" lists publishers.
+function producerOf({ wiring, peers }: Visit, route: Route): string | undefined {
+  if (route.kind === "command") {
+    return wiring.contract.sends.includes(route) ? wiring.service : undefined;
+  }
+  return [wiring, ...peers].find(({ contract }) =>
+    contract.publishes.some(({ name }) => name === route.event.name),
+  )?.service;
+}
+
+/** Whether a broker calls the route itself. A broker whose queues a relay reads does not. */
+function isPushed({ binding: { managed, lanes } }: Wiring, route: Route): boolean {
+  const own = lanes.filter(({ lane }) => lane.name === route.name);
+  return managed !== undefined && own.length > 0 && own.every(({ queue }) => !queue);
+}
+
+const BROKERS_WAY: Finding = {
+  level: "unknown",
+  seen: "The broker calls with a token and a network path of its own, which cannot be tried from here.",
+  fix: "If messages do not arrive, look up the response codes in the broker's metrics.",
+};
