@@ -98,10 +98,10 @@ async function troubleOf(
 
 async function overdueIn(
   { wiring, stuckAfter }: Visit,
-  { name, oldestAt }: LaneStatus,
+  { name, dueSince }: LaneStatus,
   signal: AbortSignal,
 ): ReturnType<typeof findOverdue> {
-  if (!oldestAt || Date.now() - Number(oldestAt) <= stuckAfter) return "none";
+  if (!dueSince || Date.now() - Number(dueSince) <= stuckAfter) return "none";
   const plans = wiring.binding.lanes.filter(({ lane }) => lane.name === name);
   const found = await Promise.all(plans.map((plan) => findOverdue(plan, stuckAfter, signal)));
   const ages = found.filter((age) => typeof age === "number");

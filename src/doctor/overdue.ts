@@ -1,13 +1,14 @@
 import type { LanePlan } from "../ports/broker.js";
 import { boxOf } from "../ports/lane.js";
+import type { StoredRow } from "../ports/operations.js";
 
 // Rows come with their payloads, so the search is short.
 const PAGE_ROWS = 50;
 const PAGES = 10;
 
 /**
- * For how many milliseconds some message has been ready to go, if for over `limit`. The age in
- * `status()` cannot tell: a message that is delayed, backing off or behind its key waits by right.
+ * For how many milliseconds some message has been ready to go, if for over `limit`. `dueSince`
+ * in `status()` cannot tell: a message behind a failed or dead one of its key waits by right.
  */
 export async function findOverdue(
   { lane, store: { operations } }: LanePlan,
@@ -25,14 +26,19 @@ export async function findOverdue(
       signal.throwIfAborted();
       const { orderKey } = row;
       if (orderKey !== undefined && judgedKeys.has(orderKey)) continue;
-      if (row.diedAt !== undefined || -row.dueIn <= limit) continue;
-      if (orderKey === undefined) return -row.dueIn;
+      if (waitOf(row) <= limit) continue;
+      if (orderKey === undefined) return waitOf(row);
       judgedKeys.add(orderKey);
       const head = await operations.head(scope, lane.name, orderKey);
-      if (head && head.diedAt === undefined && -head.dueIn > limit) return -head.dueIn;
+      if (head && waitOf(head) > limit) return waitOf(head);
     }
     if (rows.length < PAGE_ROWS) return "none";
     after = rows.at(-1)?.position;
   }
   return "unknown";
+}
+
+// A message may be sent with an `at` that has long passed.
+function waitOf({ diedAt, dueIn, time }: StoredRow): number {
+  return diedAt === undefined ? Math.min(-dueIn, Date.now() - time) : 0;
 }

@@ -75,8 +75,10 @@ onEachStore((createDatabase, kind) => {
     await shop.migrate();
     await send({ delay: "3d" });
     await age(db, "outbox", 2, "created_at", "due_at");
+    await send({ at: new Date(Date.now() - 3_600_000) });
     expect((await visit(shop)).of("lanes")).toEqual([like(/^warning: No relay holds .*drain/)]);
 
+    await shop.drain();
     await age(db, "outbox", 2, "created_at", "due_at");
     expect((await visit(shop)).of("lanes")[0]).toMatch(/^failure: .*"job".* due for 1d/);
     expect((await visit(shop, { stuckAfter: 2 * 86_400_000 })).of("lanes")).toHaveLength(1);
