@@ -37,12 +37,12 @@ export async function checkRoute(
   }
   const url = wiring.urlOf({ kind: "route", service: receiver, path: route.path });
   const target = { route, url, receiver, producer: producerOf(visit, route) };
+  // Sooner than the check's own limit, so that the finding can say who was silent.
+  const patience = AbortSignal.timeout(Math.min(Math.ceil(visit.timeout * 0.75), LONGEST_WAIT));
   const token = await ownToken(wiring)
     .then(() => credentialsOf(wiring).token(receiver))
     // The check of the keys says why. Without a token a probe still shows what is mounted.
     .catch(() => undefined);
-  // Sooner than the check's own limit, so that the finding can say who was silent.
-  const patience = AbortSignal.timeout(Math.min(Math.ceil(visit.timeout * 0.75), LONGEST_WAIT));
   const source = target.producer ?? wiring.service;
   const probe = { url, source, token, signal: AbortSignal.any([stop, patience]) };
 
