@@ -25,6 +25,20 @@ export function asDuration(text: string): string {
   return text;
 }
 
+/** A time in ISO 8601, or a duration, which counts back from now. */
+export function asTime(text: string): Date {
+  const isIso = /^\d{4}-\d\d-\d\d/.test(text);
+  const time = new Date(
+    isIso
+      ? text
+      : /\d\s*[a-z]+$/i.test(text)
+        ? Date.now() - parseDuration(asDuration(text), "It")
+        : NaN,
+  );
+  if (Number.isFinite(Number(time))) return time;
+  throw new InvalidArgumentError("Use a time such as 2026-01-31T09:00Z, or an age such as 2h.");
+}
+
 export function asName(text: string): string {
   try {
     checkName(text, "It");
@@ -45,8 +59,11 @@ export function asContext(text: string): string {
 }
 
 export function needFilter(command: Command): void {
-  const { id, lane, all } = command.opts<{ id?: string; lane?: string; all?: boolean }>();
-  if (id === undefined && lane === undefined && !all) {
-    command.error(`error: say which dead letters to ${command.name()}: --id, --lane or --all`);
+  const filters = ["id", "lane", "all", "error", "diedBefore", "cursor"];
+  if (filters.every((name) => command.getOptionValue(name) === undefined)) {
+    command.error(
+      `error: say which dead letters to ${command.name()}: --id, --lane or --all, ` +
+        `or --error, --died-before or --cursor`,
+    );
   }
 }

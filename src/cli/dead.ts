@@ -1,8 +1,13 @@
-import type { DeadListOptions, DeadSelection } from "../service/dead-letters.js";
+import type { DeadFilters, DeadListOptions } from "../service/dead-letters.js";
+import { noSuchLane } from "../service/pausing.js";
 import type { Config } from "./load-config.js";
-import { counted, printable, printJson } from "./output.js";
+import { canAsk, confirm, withProgress } from "./long-work.js";
+import { counted, payloadLine, printJson, printLines } from "./output.js";
 
-const DATA_SHOWN = 200;
+const WORDS = {
+  replay: { question: "Replay", done: "Replayed" },
+  discard: { question: "Delete for good", done: "Discarded" },
+};
 
 export async function listDead(
   config: Config,
@@ -10,41 +15,64 @@ export async function listDead(
 ): Promise<void> {
   const { json, ...query } = options;
   const letters = await config.service.dead.list(query);
-  if (letters.length === 0 && query.after === undefined) checkLane(config, query.lane);
+  if (letters.length === 0 && query.after === undefined) await checkLane(config, query.lane);
   if (json) return printJson(letters);
   if (letters.length === 0) return console.log("No dead letters.");
 
-  for (const { id, lane, attempts, diedAt, error, data } of letters) {
-    const payload = JSON.stringify(data);
-    const lines = [
+  for (const { id, lane, attempts, diedAt, error, payload } of letters) {
+    printLines(
       `${id}  ${lane}  ${counted(attempts, "attempt")}  ${diedAt.toJSON()}`,
       `  error: ${error}`,
-      `  data:  ${payload.length > DATA_SHOWN ? `${payload.slice(0, DATA_SHOWN)}… (all of it with --json)` : payload}`,
-    ];
-    console.log(lines.map(printable).join("\n"));
+      payloadLine(payload),
+    );
   }
   if (letters.length === query.limit)
-    console.log(`\nFor more, add: --after ${letters.at(-1)?.cursor}`);
+    printLines("", `For more, add: --after ${letters.at(-1)?.cursor}`);
+}
+
+export async function countDead(
+  config: Config,
+  { json, ...filters }: DeadFilters & { json?: boolean },
+): Promise<void> {
+  const count = await config.service.dead.count(filters);
+  if (count === 0) await checkLane(config, filters.lane);
+  if (json) return printJson({ count });
+  console.log(`${counted(count, "dead letter")}.`);
 }
 
 export function changeDead(
   action: "replay" | "discard",
-): (config: Config, options: DeadSelection & { json?: boolean }) => Promise<void> {
-  return async (config, { json, ...selection }) => {
-    const count = await config.service.dead[action](selection);
-    if (count === 0) checkLane(config, selection.lane);
+): (config: Config, options: DeadFilters & { json?: boolean; yes?: boolean }) => Promise<void> {
+  return async (config, { json, yes, ...given }) => {
+    const { dead } = config.service;
+    const { question, done } = WORDS[action];
+    const isAsking = canAsk() && !yes && given.id === undefined && given.cursor === undefined;
+    const filters = isAsking ? untilNow(config, given) : given;
+    const total = isAsking ? await dead.count(filters) : undefined;
+    if (total)
+      await confirm(`${question} ${counted(total, "dead letter")} of "${config.service.name}"?`);
+    const count =
+      total === 0
+        ? 0
+        : await withProgress(done, total, (progress) => dead[action]({ ...filters, ...progress }));
+    if (count === 0) await checkLane(config, given.lane);
     if (json) return printJson({ count });
-    console.log(
-      `${action === "replay" ? "Replayed" : "Discarded"} ${counted(count, "dead letter")}.`,
-    );
+    console.log(`${done} ${counted(count, "dead letter")}.`);
+  };
+}
+
+/** Spares the letters that die while the question is open, where the stores can tell them apart. */
+function untilNow({ wiring }: Config, filters: DeadFilters): DeadFilters {
+  if (!wiring.store.operations || !wiring.binding.deliveries.operations) return filters;
+  return {
+    ...filters,
+    diedBefore: new Date(Math.min(Date.now(), Number(filters.diedBefore ?? Infinity))),
   };
 }
 
 // Only once nothing has matched, since a lane that has left the config may still hold letters.
-function checkLane({ service, wiring }: Config, name: string | undefined): void {
-  const names = new Set(wiring.binding.lanes.map(({ lane }) => lane.name));
-  if (name === undefined || names.has(name)) return;
-  throw new Error(
-    `"${service.name}" has no lane "${name}". Its lanes are: ${[...names].join(", ") || "none"}.`,
-  );
+async function checkLane({ service, wiring }: Config, name: string | undefined): Promise<void> {
+  if (name === undefined || wiring.binding.lanes.some(({ lane }) => lane.name === name)) return;
+  const names = (await service.status()).lanes.map((lane) => lane.name);
+  if (!names.includes(name)) throw noSuchLane(service.name, name, names);
 }

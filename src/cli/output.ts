@@ -1,6 +1,25 @@
+import ms from "ms";
 import { printable } from "../contracts/printable.js";
 
 export { printable };
+
+const PAYLOAD_SHOWN = 200;
+
+export function printLines(...lines: string[]): void {
+  console.log(lines.map(printable).join("\n"));
+}
+
+export function payloadLine(payload: string): string {
+  const isLong = payload.length > PAYLOAD_SHOWN;
+  return `  data:  ${isLong ? `${payload.slice(0, PAYLOAD_SHOWN)}… (all of it with --json)` : payload}`;
+}
+
+/** Such as "in 5m" or "2h ago". */
+export function fromNow(time: Date | null): string {
+  const wait = Number(time ?? NaN) - Date.now();
+  if (!Number.isFinite(wait)) return "at an unknown time";
+  return wait > 0 ? `in ${ms(wait)}` : `${ms(-wait)} ago`;
+}
 
 export function printJson(value: unknown): void {
   console.log(JSON.stringify(value, null, 2).split("\n").map(printable).join("\n"));

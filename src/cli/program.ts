@@ -1,17 +1,16 @@
 import { createRequire } from "node:module";
 import { Command, Option } from "commander";
-import { asContext, asCount, asDuration, asJson, asName, asPort, needFilter } from "./arguments.js";
+import { asContext, asDuration, asJson, asName, asPort } from "./arguments.js";
 import { addConsoleCommand } from "./console.js";
 import { curl } from "./curl.js";
-import { changeDead, listDead } from "./dead.js";
 import { addDoctor } from "./doctor.js";
 import type { InitOptions } from "./init/init.js";
 import { keygen } from "./keygen.js";
 import { type Config, withConfig } from "./load-config.js";
 import { addMapCommands } from "./map-commands.js";
 import { migrate } from "./migrate.js";
+import { addOperatingCommands } from "./operate.js";
 import { relay } from "./relay.js";
-import { status } from "./status.js";
 import type { TerraformOptions } from "./terraform.js";
 
 const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
@@ -100,32 +99,7 @@ export function createProgram(): Command {
     .option("--no-health", "serve none, even though PORT is set")
     .action(action(relay));
 
-  program
-    .command("status")
-    .description("count each lane's pending and dead messages")
-    .option(...JSON_FLAG)
-    .action(action(status));
-
-  const dead = program.command("dead").description("list, replay or discard dead letters");
-  const filtered = (name: string, description: string): Command =>
-    dead
-      .command(name)
-      .description(description)
-      .option("--id <id>", "only the message with this id")
-      .option("--lane <name>", "only this command, event or subscription")
-      .option(...JSON_FLAG);
-  filtered("list", "show dead letters with their last error")
-    .option("--limit <count>", "how many to show", asCount, 100)
-    .option("--after <cursor>", "go on from a listed letter")
-    .action(action(listDead));
-  filtered("replay", "send dead letters again, with no attempts spent")
-    .option("--all", "every dead letter")
-    .hook("preAction", needFilter)
-    .action(action(changeDead("replay")));
-  filtered("discard", "delete dead letters for good")
-    .option("--all", "every dead letter")
-    .hook("preAction", needFilter)
-    .action(action(changeDead("discard")));
+  addOperatingCommands(program);
 
   program
     .command("keygen")

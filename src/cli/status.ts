@@ -1,29 +1,58 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import ms from "ms";
+import { describeError } from "../contracts/errors.js";
+import type { Status } from "../service/status.js";
 import type { Config } from "./load-config.js";
-import { printable, printJson, printTable } from "./output.js";
+import { printJson, printLines, printTable } from "./output.js";
 
-export async function status({ service }: Config, options: { json?: boolean }): Promise<void> {
+const WATCH_MS = 2000;
+
+export async function status(
+  { service }: Config,
+  options: { json?: boolean; watch?: boolean },
+): Promise<void> {
   const report = await service.status();
   if (options.json) return printJson(report);
+  if (options.watch) console.clear();
+  printStatus(report);
+  for (let rest = WATCH_MS; options.watch;) {
+    await sleep(rest);
+    const startedAt = performance.now();
+    const next = await service.status().catch(describeError);
+    // Counting a large backlog must not keep the database busy.
+    rest = Math.max(WATCH_MS, 4 * (performance.now() - startedAt));
+    console.clear();
+    if (typeof next === "string") printLines(`error: ${next}`);
+    else printStatus(next);
+  }
+}
+
+function printStatus({ lanes, pending, dead }: Status): void {
   printTable(
-    ["LANE", "KIND", "PENDING", "DEAD", "OLDEST"],
-    report.lanes.map(({ name, kind, pending, dead, oldestAt }) => {
-      const age = Math.max(0, Date.now() - Number(oldestAt));
-      return [name, kind, pending, dead, oldestAt && Number.isFinite(age) ? ms(age) : "-"];
+    ["LANE", "KIND", "PENDING", "DEAD", "OLDEST", "STATE", "RATE", "OWNER"],
+    lanes.map((lane) => {
+      const age = Math.max(0, Date.now() - Number(lane.oldestAt));
+      return [
+        lane.name,
+        lane.kind,
+        lane.pending,
+        lane.dead,
+        lane.oldestAt && Number.isFinite(age) ? ms(age) : "-",
+        lane.state,
+        lane.perSecond === null ? "-" : `${lane.perSecond}/s`,
+        lane.owner ?? "-",
+      ];
     }),
   );
-  console.log(`\n${report.pending} pending, ${report.dead} dead.`);
-  const unseen = report.lanes.filter(({ brokerPending }) => brokerPending === null);
-  if (unseen.length > 0) {
-    console.log(
-      printable(
-        `twinbox cannot see the broker's backlog of: ${unseen.map(({ name }) => name).join(", ")}.`,
-      ),
-    );
-  }
-  for (const { name, problem, lastError, brokerPending } of report.lanes) {
-    if (brokerPending) console.log(printable(`${name}: about ${brokerPending} more in its queue.`));
-    if (problem) console.log(printable(`${name}: ${problem}`));
-    if (lastError) console.log(printable(`${name}: last error: ${lastError}`));
+  console.log(`\n${pending} pending, ${dead} dead.`);
+  const unseen = lanes
+    .filter(({ brokerPending }) => brokerPending === null)
+    .map(({ name }) => name);
+  if (unseen.length > 0)
+    printLines(`twinbox cannot see the broker's backlog of: ${unseen.join(", ")}.`);
+  for (const { name, problem, lastError, brokerPending } of lanes) {
+    if (brokerPending) printLines(`${name}: about ${brokerPending} more in its queue.`);
+    if (problem) printLines(`${name}: ${problem}`);
+    if (lastError) printLines(`${name}: last error: ${lastError}`);
   }
 }

@@ -3,7 +3,7 @@ import { type Lane, laneKey, type Lease } from "../ports/lane.js";
 import type { RelayConnection } from "../ports/relay-connection.js";
 import { storeBackoff } from "./backoff.js";
 import type { FairShare, Holder } from "./fair-share.js";
-import { newToken } from "./marks.js";
+import { newToken } from "../ports/marks.js";
 import { PAUSE_LOOK_MS, type Pauses } from "./pauses.js";
 import { Alarm, Repeater } from "./timing.js";
 import type { Trouble } from "./trouble.js";

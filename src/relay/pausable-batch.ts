@@ -1,8 +1,8 @@
 import { describeError } from "../contracts/errors.js";
 import { within } from "../contracts/time-limit.js";
 import type { Receipt } from "../ports/queue.js";
-import { leasesIn } from "./look-up.js";
-import { pauseOf } from "./marks.js";
+import { leasesIn } from "../ports/look-up.js";
+import { pauseOf } from "../ports/marks.js";
 import { PAUSE_LOOK_MS } from "./pauses.js";
 import { deliverBatch, type PushedLane } from "./pushed-batch.js";
 import type { RelaySetup } from "./relay-setup.js";

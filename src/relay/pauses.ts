@@ -1,6 +1,6 @@
 import { type Lane, laneKey } from "../ports/lane.js";
 import type { RelayConnection } from "../ports/relay-connection.js";
-import { pauseOf } from "./marks.js";
+import { pauseOf } from "../ports/marks.js";
 
 /** How often a relay looks for pauses. */
 export const PAUSE_LOOK_MS = 1000;

@@ -2,7 +2,7 @@ import { type Duration, LONGEST_WAIT, parseDuration } from "../contracts/duratio
 import { checkOptionNames, invalidOption } from "../contracts/options.js";
 import { kindOf } from "../contracts/ownership.js";
 import { storeBackoff } from "./backoff.js";
-import { orphanProblem, registeredOrphans } from "./orphans.js";
+import { orphanProblem, registeredOrphans } from "../ports/orphans.js";
 import { RelayEngine } from "./relay-engine.js";
 import type { RelaySetup } from "./relay-setup.js";
 import { atMost, Repeater, restAfter } from "./timing.js";

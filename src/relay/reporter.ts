@@ -1,7 +1,7 @@
 import type { Lane } from "../ports/lane.js";
 import type { Operations } from "../ports/operations.js";
 import type { HeldLane } from "./held-lane.js";
-import { entryOf, type LaneReport, reportOf } from "./marks.js";
+import { entryOf, type LaneReport, reportOf } from "../ports/marks.js";
 
 export const REPORT_MS = 1000;
 const SAMPLES = 10;

@@ -2,8 +2,8 @@ import { groupBy } from "../contracts/group-by.js";
 import { isRecord, parseJson } from "../message/json.js";
 import type { LanePlan } from "../ports/broker.js";
 import { laneKey } from "../ports/lane.js";
-import { leasesIn } from "../relay/look-up.js";
-import { entryOf, type LaneReport, ownerOf, pauseOf, reportOf } from "../relay/marks.js";
+import { leasesIn } from "../ports/look-up.js";
+import { entryOf, type LaneReport, ownerOf, pauseOf, reportOf } from "../ports/marks.js";
 
 /**
  * - `running`: a relay holds the lane.

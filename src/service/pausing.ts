@@ -1,7 +1,7 @@
 import { show, TwinboxError } from "../contracts/errors.js";
 import type { LanePlan } from "../ports/broker.js";
-import { withConnection } from "../relay/look-up.js";
-import { ownerOf, PAUSE_MS, PAUSE_TOKEN, pauseOf } from "../relay/marks.js";
+import { withConnection } from "../ports/look-up.js";
+import { ownerOf, PAUSE_MS, PAUSE_TOKEN, pauseOf } from "../ports/marks.js";
 import type { RelaySetup } from "../relay/relay-setup.js";
 import type { Leased } from "./activity.js";
 

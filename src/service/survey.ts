@@ -1,6 +1,6 @@
 import { boxOf, type Lane, laneKey } from "../ports/lane.js";
 import type { LaneCount, Registration } from "../ports/store.js";
-import { registeredOrphans } from "../relay/orphans.js";
+import { registeredOrphans } from "../ports/orphans.js";
 import type { RelaySetup } from "../relay/relay-setup.js";
 import type { Leased } from "./activity.js";
 import { type Shelf, shelvesOf } from "./shelves.js";

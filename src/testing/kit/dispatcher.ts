@@ -4,7 +4,7 @@ import { whyUnsendable } from "../../message/checks.js";
 import { parseJson } from "../../message/json.js";
 import type { Refusal } from "../../ports/broker.js";
 import { boxOf, type Row } from "../../ports/lane.js";
-import { pauseOf } from "../../relay/marks.js";
+import { pauseOf } from "../../ports/marks.js";
 import { spendAttempt } from "../../relay/retry-policy.js";
 import type { Connections, Place } from "./connections.js";
 import type { Attempt } from "./kit-types.js";

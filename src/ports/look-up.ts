@@ -1,6 +1,6 @@
-import type { Lane, Lease } from "../ports/lane.js";
-import type { RelayConnection } from "../ports/relay-connection.js";
-import type { Store } from "../ports/store.js";
+import type { Lane, Lease } from "./lane.js";
+import type { RelayConnection } from "./relay-connection.js";
+import type { Store } from "./store.js";
 
 export async function withConnection<T>(
   store: Store,

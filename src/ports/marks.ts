@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
-import type { Lane } from "../ports/lane.js";
+import type { Lane } from "./lane.js";
 
 // What relays and operators tell each other is kept as leases, so every store holds it as it is.
 // No declaration's name has a space.

@@ -1,10 +1,10 @@
-import { type Lane, laneKey } from "../ports/lane.js";
-import type { Registration } from "../ports/store.js";
-import type { RelaySetup } from "./relay-setup.js";
+import type { Binding } from "./broker.js";
+import { type Lane, laneKey } from "./lane.js";
+import type { Registration } from "./store.js";
 
 /** The service's subscriptions and topics that the hub knows, and its config does not. */
 export function registeredOrphans(
-  { service, binding }: RelaySetup,
+  { service, binding }: { readonly service: string; readonly binding: Binding },
   registrations: readonly Registration[],
 ): Lane[] {
   const planned = new Set(binding.lanes.map(({ lane }) => laneKey(lane)));

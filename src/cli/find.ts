@@ -1,0 +1,78 @@
+import { quote } from "shlex";
+import type { FoundMessage } from "../service/find.js";
+import type { Config } from "./load-config.js";
+import { counted, fromNow, payloadLine, printJson, printLines } from "./output.js";
+
+export async function find(
+  { service }: Config,
+  id: string,
+  options: { json?: boolean },
+): Promise<void> {
+  const found = await service.find(id);
+  if (options.json) return printJson(found);
+  if (found.length === 0) {
+    return printLines(
+      `"${service.name}" has no trace of ${id}.`,
+      "Its transaction did not commit, or it was discarded, or it was delivered: look in the receiving service.",
+    );
+  }
+  for (const message of found) {
+    const { lane, state, producer, sentAt, orderKey, error, payload } = message;
+    printLines(
+      `${id}  ${lane}  ${state}`,
+      ...explain(message).map((sentence) => `  ${sentence}`),
+      `  from:  ${producer}${sentAt ? `, ${sentAt.toJSON()}` : ""}`,
+      ...(orderKey === null ? [] : [`  key:   ${orderKey}`]),
+      ...(error === null ? [] : [`  error: ${error}`]),
+      ...(payload === null ? [] : [payloadLine(payload)]),
+    );
+  }
+}
+
+function explain(message: FoundMessage): string[] {
+  const { lane, laneState } = message;
+  const hindrance = {
+    running: [],
+    outage: ["The lane's destination is away. Delivery resumes by itself when it is back."],
+    paused: [`The lane is paused. To go on: twinbox resume ${quote(lane)}`],
+    unowned: ["No relay holds the lane now. Unless drain() or Lambda delivers it, start one."],
+    orphaned: [
+      `The service no longer declares the lane. Declare it again, or: twinbox retire ${quote(lane)}`,
+    ],
+  };
+  return [...explainState(message), ...hindrance[laneState ?? "running"]];
+}
+
+function explainState({
+  state,
+  attempts,
+  dueAt,
+  diedAt,
+  doneAt,
+  cursor,
+  blockedBy,
+}: FoundMessage): string[] {
+  const spent = counted(attempts, "attempt");
+  switch (state) {
+    case "due":
+      return [`It became due ${fromNow(dueAt)}, and is in line or in flight.`];
+    case "delayed":
+      return [`It is due ${fromNow(dueAt)}.`];
+    case "retrying":
+      return [`It has spent ${spent}. Next due: ${fromNow(dueAt)}.`];
+    case "blocked":
+      return [
+        `It waits behind ${blockedBy!.id}, the first of its order key, which is ${blockedBy!.state}:`,
+        ...explainState(blockedBy!).map((sentence) => `  ${sentence}`),
+        ...(blockedBy!.error === null ? [] : [`  error: ${blockedBy!.error}`]),
+      ];
+    case "dead":
+      return [
+        `It died ${fromNow(diedAt)}, after ${spent}. To try again: twinbox dead replay --cursor ${quote(cursor!)}`,
+      ];
+    case "published":
+      return [`Its route or broker took it ${fromNow(doneAt)}.`];
+    case "handled":
+      return [`Its handler finished ${fromNow(doneAt)}.`];
+  }
+}
