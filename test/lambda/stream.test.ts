@@ -75,6 +75,19 @@ const throttled = () =>
   Promise.reject(Object.assign(new Error("slow down"), { name: "RequestThrottled" }));
 
 describe.skipIf(!hasMoto)("the stream relay", () => {
+  test("passes a paused lane's messages by, and the sweep takes them after the resume", async () => {
+    const { shop, queued, pump, send, sweep } = await setUp();
+    await shop.pause("step");
+    await send(step, ["a1"]);
+    await send(job, ["other"]);
+    const { counts } = await pump();
+    await untilCounts(shop, 1);
+    expect([queued, counts.failedCalls]).toEqual([["other"], 0]);
+    await shop.resume("step");
+    await sweep();
+    expect(queued).toEqual(["other", "a1"]);
+  });
+
   test.each([undefined, "1d"])(
     "hands each new message over once, whatever else the table does (keep: %s)",
     async (keep) => {

@@ -1,0 +1,72 @@
+import { spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { sqliteDatabase } from "../support/databases.js";
+import { eventually } from "../support/services.js";
+import { project } from "./project.js";
+
+const hasScript = process.platform === "linux" && !spawnSync("script", ["--version"]).error;
+
+/** "b" waits behind the dead letter "a", and "c" is in a lane that has left the config. */
+async function setUp() {
+  const db = await sqliteDatabase();
+  await db.open().migrate();
+  const add = (lane: string, id: string, error: string | null = null) =>
+    db.sql(
+      `insert into twinbox_outbox (service, lane, message_id, order_key, payload, error, dead_at)
+       values ('shop', $1, $2, 'k', '{"n":12345678901234567890}', $3, $4)`,
+      [lane, id, error, error && Date.now()],
+    );
+  await add("job", "a", "\x1b[2Jbad");
+  await add("job", "b");
+  await add("old", "c");
+  const ids = async () =>
+    (await db.sql("select message_id from twinbox_outbox")).map((row) => row.message_id);
+  return { add, ids, ...project({ DATABASE: db.address }) };
+}
+
+test("find says why a message waits and what to run, and shows stored text as text", async () => {
+  const { twinbox } = await setUp();
+  expect((await twinbox("pause", "job")).stdout).toContain("twinbox resume job");
+  const { stdout } = await twinbox("find", "b");
+  expect(stdout).toMatch(
+    /^b +job +blocked\n.*behind a.*dead replay --cursor outbox:1\n.*\\u001b\[2Jbad.*is paused/s,
+  );
+  expect(stdout).toContain("12345678901234567890");
+  expect(stdout).not.toContain("\x1b");
+});
+
+test("without a terminal, retire deletes messages only with --yes, and can save them", async () => {
+  const { twinbox, json, folder, ids } = await setUp();
+  expect(await twinbox("retire", "old")).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining("holds 1 pending and 0 dead"),
+    stderr: expect.stringMatching(/--save.*--yes/s),
+  });
+  expect(await json("retire", "old", "--yes", "--save", "old.jsonl")).toMatchObject({ removed: 1 });
+  expect(JSON.parse(readFileSync(join(folder, "old.jsonl"), "utf8"))).toMatchObject({
+    id: "c",
+    payload: '{"n":12345678901234567890}',
+  });
+  expect(await ids()).toEqual(["a", "b"]);
+});
+
+test.skipIf(!hasScript).for([
+  ["y", 0, ["b", "c", "late"]],
+  ["", 1, ["a", "b", "c", "late"]],
+] as const)(
+  "on a terminal, a bulk discard asks, and spares later letters (answer: %j)",
+  async ([answer, code, left]) => {
+    const { start, add, ids } = await setUp();
+    const line = `"${process.execPath}" node_modules/twinbox/dist/cli/main.js dead discard --all`;
+    const running = start("script", "--quiet", "--return", "--command", line, "/dev/null");
+    await eventually(() =>
+      expect(running.output.stdout).toContain(`1 dead letter of "shop"? [y/N]`),
+    );
+    await add("paid", "late", "bad");
+    running.child.stdin.write(`${answer}\n`);
+    expect((await running).code).toBe(code);
+    expect(await ids()).toEqual(left);
+  },
+);
