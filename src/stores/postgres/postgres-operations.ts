@@ -73,7 +73,7 @@ export function postgresOperations(run: Run, s: string, announcer: Announcer): O
 
     async list(scope, filter, limit, after) {
       const { where, values } = matching(scope, filter, after);
-      const statement = `${selectRows(scope)} where ${where} order by m.position limit $${values.push(limit)}`;
+      const statement = `${selectRows(scope)} where ${where} order by m.position ${limitOf(`$${values.push(limit)}`)}`;
       return (await run(statement, values, PATIENT_MS)).map(toStoredRow);
     },
 
@@ -92,7 +92,7 @@ export function postgresOperations(run: Run, s: string, announcer: Announcer): O
           : `delete from ${table}`;
       // The second check is for a row that changed while we waited for its lock.
       const lanes = await run(
-        `with batch as (select position from ${table} where ${where} order by position limit ${BATCH_ROWS}),
+        `with batch as (select position from ${table} where ${where} order by position ${limitOf(BATCH_ROWS)}),
          changed as (
            ${change} where position = any(array(select position from batch)) and ${opaque(where)}
            returning lane
@@ -176,7 +176,12 @@ function matching(
   return { where: conditions.join(" and "), values };
 }
 
-// A planner that expects few matches, from old statistics, scans and sorts the table for each batch.
+// A planner that expects few matches, from old statistics, reads and sorts all of them for each
+// batch. With the limit and the conditions hidden from it, it walks an index in order.
+function limitOf(rows: string | number): string {
+  return `limit (select ${rows}::integer)`;
+}
+
 function opaque(condition: string): string {
   return `coalesce(${condition}, false)`;
 }
