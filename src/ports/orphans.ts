@@ -20,7 +20,7 @@ export function registeredOrphans(
 /** What is wrong with a lane that the service does not declare, and the way out. */
 export function orphanProblem({ name, kind }: Lane, isRegistered: boolean): string {
   const harm = !isRegistered
-    ? "the lane, so its messages wait for a relay that does"
+    ? "the lane, so only a relay that does can deliver its messages"
     : kind === "delivery"
       ? "the subscription, but the hub still makes deliveries for it"
       : "the event, but the hub still lists it as the publisher";

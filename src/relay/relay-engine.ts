@@ -164,7 +164,10 @@ export class RelayEngine {
     const handOver = (lane: Lane): Promise<boolean> => this.#handOver(lane, keeper);
     const pauses = new Pauses(connection, lanes, (lane, isPaused) => {
       const fields = { service, lane: lane.name };
-      logger.info(fields, isPaused ? "The lane is paused" : "The lane is resumed");
+      logger.info(
+        fields,
+        isPaused ? "An operator has paused the lane" : "An operator has resumed the lane",
+      );
       this.#held.get(laneKey(lane))?.followPause();
     });
     this.#pauses.push(pauses);

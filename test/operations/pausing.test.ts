@@ -21,7 +21,7 @@ onEachStore((createDatabase) => {
     await eventually(() => expect(receiver.seen()).toEqual(["a"]));
 
     expect(await operator.pause("job")).toEqual({ notice: null });
-    await untilLogged(log, "The lane is paused");
+    await untilLogged(log, "An operator has paused the lane");
     slow.open();
     await untilCounts(operator, 2);
     expect(await operator.drain()).toEqual({ delivered: 0, failed: 0, remaining: 2 });
