@@ -1,17 +1,14 @@
 import type { Scope } from "../../ports/lane.js";
-import type { Backlog, DeadFilter, DeadRow, LaneCount } from "../../ports/store.js";
-import type { Action } from "./actions.js";
+import type { Backlog, LaneCount } from "../../ports/store.js";
+import { deadRowsOver } from "../shared/dead-rows.js";
 import { type Item, numberOf, textOf } from "./attributes.js";
-import { batches } from "./batches.js";
+import { dynamodbRows } from "./dynamodb-rows.js";
 import { filingOf, ROW_PREFIX } from "./layout.js";
-import type { Hit } from "./recent.js";
-import { idOf, isUnsettled, toRow } from "./rows.js";
-import { discard, reviseRows, revive, type Stored } from "./settle.js";
+import { isUnsettled } from "./rows.js";
 import type { Table } from "./table.js";
 import { under, walkShelf } from "./walk.js";
 
 const ENTRIES_AT_ONCE = 2000;
-const ROWS_AT_ONCE = 48;
 // A count of up to so many rows is exact. A larger one trusts the index, and may lag as it does.
 const RECHECKED_ROWS = 100;
 
@@ -39,38 +36,9 @@ export function dynamodbBacklog(
     yield* [...(await table.getMany([...doubted])).values()].filter(isUnsettled).map(toCounted);
   }
 
-  // It moves on by position, so a replayed letter that dies again at once is not met twice.
-  async function* dead(scope: Scope, filter: DeadFilter, after = ""): AsyncGenerator<DeadRow[]> {
-    const all = under(`${scope.box}/`);
-    const range = after ? { ...all, from: under(`${all.from}${after}/`).to } : all;
-    const entries = walkShelf(table, "dead", scope.service, range, ROWS_AT_ONCE);
-    const isInLane = (hit: Hit): boolean =>
-      filter.lane === undefined || filter.lane === filingOf(hit).lane.name;
-    for await (const hits of batches(entries, ROWS_AT_ONCE, isInLane)) {
-      const rows = await table.getMany(hits.map(({ pk }) => pk));
-      yield hits
-        .map(({ pk }) => rows.get(pk))
-        .flatMap((row) => (row?.diedAt === undefined ? [] : toDeadRow(row)))
-        .filter(({ id }) => filter.id === undefined || filter.id === id);
-    }
-  }
-
-  async function changeDead(
-    scope: Scope,
-    filter: DeadFilter,
-    change: (table: string, stored: Stored) => Action[],
-  ): Promise<number> {
-    let count = 0;
-    for await (const letters of dead(scope, filter)) {
-      const changed = await reviseRows(table, letters, (stored) =>
-        stored.row.diedAt === undefined ? [] : change(table.name, stored),
-      );
-      count += changed?.length ?? 0;
-    }
-    return count;
-  }
-
   return {
+    ...deadRowsOver(dynamodbRows(table)),
+
     async count(scope) {
       const lanes = new Map<string, LaneCount>();
       for (const source of elsewhere ? [elsewhere, inTable] : [inTable]) {
@@ -78,17 +46,6 @@ export function dynamodbBacklog(
       }
       return [...lanes.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
     },
-
-    async listDead(scope, filter, limit, after) {
-      const letters: DeadRow[] = [];
-      for await (const some of dead(scope, filter, after)) {
-        if (letters.push(...some) >= limit) break;
-      }
-      return letters.slice(0, limit);
-    },
-
-    replay: (scope, filter) => changeDead(scope, filter, revive),
-    discard: (scope, filter) => changeDead(scope, filter, discard),
   };
 }
 
@@ -116,15 +73,5 @@ function add(count: LaneCount | undefined, { lane, isDead, fields }: Counted): L
     oldest: Math.min(before.oldest ?? Infinity, sentAt),
     earliestDue: Math.min(before.earliestDue ?? Infinity, Math.max(sentAt, dueAt)),
     error: textOf(fields.lastError) ?? before.error,
-  };
-}
-
-function toDeadRow(row: Item): DeadRow {
-  const { lane } = filingOf(row);
-  return {
-    ...toRow(lane, row, { id: idOf(row) }),
-    lane: lane.name,
-    error: textOf(row.lastError) ?? "",
-    diedAt: numberOf(row.diedAt) ?? 0,
   };
 }

@@ -1,6 +1,8 @@
 import { groupBy } from "../../contracts/group-by.js";
-import type { Lane } from "../../ports/lane.js";
+import { type Lane, laneKey } from "../../ports/lane.js";
+import type { Operations } from "../../ports/operations.js";
 import type { Hub } from "../../ports/store.js";
+import { type Registered, toRegistrations } from "../shared/lookups.js";
 import { withDrafts } from "./append.js";
 import { type Item, sizeOf, sum } from "./attributes.js";
 import { chunks } from "./batches.js";
@@ -8,6 +10,7 @@ import { wasApplied } from "./call.js";
 import { fenceOf } from "./dynamodb-leases.js";
 import { revise, type Step } from "./revise.js";
 import { deliveryOf, type Draft, queueFor } from "./rows.js";
+import { discard, reviseRows } from "./settle.js";
 import type { Table } from "./table.js";
 
 /** One item, with an attribute "topic/NAME" or "subscription/SERVICE/NAME" for each, naming the topic. */
@@ -18,10 +21,43 @@ const ROWS_IN_ONE_STEP = 8;
 // What an item has left beside the largest context, key and id.
 const MAX_PAYLOAD_BYTES = 380 * 1024;
 
+async function registered(table: Table, kind: Registered["kind"]): Promise<[string, unknown][]> {
+  const hub: Item = (await table.get(HUB)) ?? {};
+  return Object.entries(hub).filter(([name]) => name.startsWith(`${kind}/`));
+}
+
+async function subscriptionsIn(table: Table): Promise<Registered[]> {
+  return (await registered(table, "subscription")).map(([attribute, topic]) => {
+    const [, service = "", name = ""] = attribute.split("/");
+    return { kind: "subscription", service, name, topic: String(topic) };
+  });
+}
+
+/** The item does not say who publishes a topic, so a topic is neither listed nor removed. */
+export function hubEntries(table: Table): Pick<Operations, "registrations" | "unregister"> {
+  return {
+    registrations: async () => toRegistrations(await subscriptionsIn(table)),
+    async unregister(service, name) {
+      const names = { entry: `subscription/${service}/${name}` };
+      const change = { update: "REMOVE #entry", condition: "attribute_exists(#entry)", names };
+      await wasApplied(table.update(HUB, change));
+    },
+  };
+}
+
 export function dynamodbHub(table: Table): Hub {
-  async function registered(kind: "topic" | "subscription"): Promise<[string, unknown][]> {
-    const hub: Item = (await table.get(HUB)) ?? {};
-    return Object.entries(hub).filter(([name]) => name.startsWith(`${kind}/`));
+  async function subscribersOf(topic: string): Promise<Lane[]> {
+    return (await subscriptionsIn(table))
+      .filter((subscription) => subscription.topic === topic)
+      .map(({ service, name }) => ({ service, name, kind: "delivery" }));
+  }
+
+  // A condition on the hub's one item would put all topics' transactions in conflict.
+  async function takeBackFromRetired(topic: string, drafts: readonly Draft[]): Promise<void> {
+    const current = new Set((await subscribersOf(topic)).map(laneKey));
+    const late = drafts.filter(({ lane }) => !current.has(laneKey(lane)));
+    const rows = late.map(({ id }) => ({ position: id }));
+    await reviseRows(table, rows, (stored) => discard(table.name, stored));
   }
 
   // A step for each lane and key, whose messages share one append.
@@ -58,18 +94,13 @@ export function dynamodbHub(table: Table): Hub {
       }
     },
 
-    topics: async () => (await registered("topic")).map(([, topic]) => String(topic)),
+    topics: async () => (await registered(table, "topic")).map(([, topic]) => String(topic)),
 
     // Many copies take several transactions. A failure between two repeats the first one's, as a
     // crash after any fan-out would, and the subscribers' inboxes drop them.
     async fanOut({ lane, token }, messages) {
       const fence = fenceOf(table.name, lane, token);
-      const subscribers = (await registered("subscription"))
-        .filter(([, topic]) => topic === lane.name)
-        .map(([attribute]): Lane => {
-          const [, service = "", name = ""] = attribute.split("/");
-          return { service, name, kind: "delivery" };
-        });
+      const subscribers = await subscribersOf(lane.name);
       if (subscribers.length === 0) {
         return (await wasApplied(table.transact([fence]))) ? "no-subscriptions" : "lease-lost";
       }
@@ -78,7 +109,9 @@ export function dynamodbHub(table: Table): Hub {
           deliveryOf(subscriber, { ...message, source: lane.service, type: lane.name }),
         ),
       );
-      return (await revise(table, drafts, plan, fence)) ? "written" : "lease-lost";
+      const written = await revise(table, drafts, plan, fence);
+      await takeBackFromRetired(lane.name, drafts);
+      return written ? "written" : "lease-lost";
     },
   };
 }

@@ -7,6 +7,7 @@ import { failedConditions, reasonsOf, wasApplied } from "./call.js";
 import { endOf } from "./dynamodb-leases.js";
 import { type Filing, hashOf, shelfOf, stamp } from "./layout.js";
 import type { Table } from "./table.js";
+import { EVERYTHING, walkShelf } from "./walk.js";
 
 /**
  * Gives `work` an empty `tx`, and sends what it collects. If there is a `last`, that action goes at
@@ -76,6 +77,13 @@ export function dynamodbInbox<Tx>(table: Table, transact: Transact<Tx>): Inbox<T
           values: { token, until: endOf(ms) },
         }),
       ),
+
+    async oldestAge(service) {
+      for await (const { place } of walkShelf(table, "inbox", service, EVERYTHING, 1)) {
+        return Math.max(0, Date.now() - Number(place));
+      }
+      return 0;
+    },
 
     async record(key) {
       await table.update(inboxPk(key), {

@@ -1,6 +1,5 @@
 import type { UpdateTableInput } from "@aws-sdk/client-dynamodb";
 import type { PutCommandInput, UpdateCommandInput } from "@aws-sdk/lib-dynamodb";
-import { TwinboxError } from "../../contracts/errors.js";
 import { checkOptionNames, invalidOption } from "../../contracts/options.js";
 import { laneKey } from "../../ports/lane.js";
 import type { RelayConnection } from "../../ports/relay-connection.js";
@@ -9,23 +8,24 @@ import { parseKeep, type StoreOptions } from "../shared/store-options.js";
 import { asClient, checkTableName, type DocumentClient } from "./client.js";
 import { dynamodbBacklog } from "./dynamodb-backlog.js";
 import { connectRelay } from "./dynamodb-connection.js";
+import { diagnoseDynamodb } from "./dynamodb-diagnosis.js";
 import { dynamodbFailures } from "./dynamodb-failures.js";
 import { dynamodbHub } from "./dynamodb-hub.js";
 import { dynamodbInbox } from "./dynamodb-inbox.js";
 import { fenceOf } from "./dynamodb-leases.js";
+import { dynamodbOperations } from "./dynamodb-operations.js";
 import { scanTable } from "./dynamodb-reader.js";
 import { parsePosition } from "./layout.js";
-import { isMissing, migrate, tableDefinition } from "./migrations.js";
+import { checkIndex, migrate, tableDefinition } from "./migrations.js";
 import { readPage } from "./page.js";
 import { recentOf } from "./recent.js";
 import { guardRecords } from "./record-guard.js";
 import { countRecords, readyInRecords, recordFeed, scanRecords } from "./record-reader.js";
 import { depart } from "./record-settle.js";
 import { type DynamodbItemWrite, transactOnRecord, writeToRecord } from "./record-transaction.js";
-import { RECORD_INDEX, recordIndex, type Records } from "./records.js";
+import { RECORD_INDEX, type Records } from "./records.js";
 import { Table } from "./table.js";
 import { watchTransactions } from "./transaction.js";
-import { EVERYTHING, rangeQuery } from "./walk.js";
 
 export interface DynamodbItemOptions extends StoreOptions {
   /** The name of the business table, whose items carry the messages. */
@@ -67,6 +67,8 @@ export function dynamodbItem(
     failures: dynamodbFailures(side),
     backlog: dynamodbBacklog(side, (scope) => countRecords(records, scope)),
     hub: dynamodbHub(side),
+    operations: dynamodbOperations(side, records),
+    diagnose: () => diagnoseDynamodb(side, records),
     connect: () => connectToRecords(records, keep),
     close: () => Promise.resolve(),
   };
@@ -156,20 +158,4 @@ function indexDefinition(table: string): UpdateTableInput {
       },
     ],
   };
-}
-
-// The business table is the user's, so twinbox never changes it.
-async function checkIndex(records: Records): Promise<void> {
-  const { table } = records;
-  try {
-    await table.query({ ...rangeQuery(recordIndex(records), "-", EVERYTHING), Limit: 1 });
-  } catch (cause) {
-    if (!isMissing(cause)) throw cause;
-    throw new TwinboxError(
-      "NOT_MIGRATED",
-      `The table "${table.name}" is missing, or has no active index "${RECORD_INDEX}". Add it, with ` +
-        `the string keys twinboxShard and twinboxSince: "twinbox migrate --print" shows the input.`,
-      { cause },
-    );
-  }
 }

@@ -1,4 +1,5 @@
-import { type Lane, laneKey } from "../../ports/lane.js";
+import { type Lane, laneKey, type Lease } from "../../ports/lane.js";
+import type { Operations } from "../../ports/operations.js";
 import type { RelayConnection } from "../../ports/relay-connection.js";
 import { type Action, check, put } from "./actions.js";
 import { numberOf } from "./attributes.js";
@@ -22,6 +23,24 @@ export function endOf(ms: number): number {
   return ms === 0 ? 0 : Math.ceil(Date.now() + ms);
 }
 
+async function liveLeases(table: Table, lanes: readonly Lane[]): Promise<Lease[]> {
+  const items = await table.getMany(lanes.map(leasePk), PROMPTLY);
+  return lanes.flatMap((lane) => {
+    const item = items.get(leasePk(lane));
+    return (numberOf(item?.endsAt) ?? 0) > Date.now() ? { lane, token: String(item!.token) } : [];
+  });
+}
+
+export function leaseOperations(table: Table): Pick<Operations, "leases" | "putLease"> {
+  return {
+    leases: (lanes) => liveLeases(table, lanes),
+    async putLease({ lane, token }, ms) {
+      const values = { token, endsAt: endOf(ms) };
+      await table.update(leasePk(lane), { update: "SET #token = :token, #endsAt = :endsAt", values });
+    },
+  };
+}
+
 export function dynamodbLeases(table: Table): Pick<RelayConnection, "held" | "acquire" | "renew"> {
   function take(lane: Lane, token: string, ms: number): Promise<boolean> {
     const isFree = {
@@ -36,8 +55,7 @@ export function dynamodbLeases(table: Table): Pick<RelayConnection, "held" | "ac
   }
 
   async function held(lanes: readonly Lane[]): Promise<Lane[]> {
-    const leases = await table.getMany(lanes.map(leasePk), PROMPTLY);
-    return lanes.filter((lane) => (numberOf(leases.get(leasePk(lane))?.endsAt) ?? 0) > Date.now());
+    return (await liveLeases(table, lanes)).map(({ lane }) => lane);
   }
 
   return {

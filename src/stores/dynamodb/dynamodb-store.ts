@@ -5,9 +5,11 @@ import { parseKeep, type StoreOptions } from "../shared/store-options.js";
 import { asClient, checkTableName, type DocumentClient } from "./client.js";
 import { dynamodbBacklog } from "./dynamodb-backlog.js";
 import { connectRelay } from "./dynamodb-connection.js";
+import { diagnoseDynamodb } from "./dynamodb-diagnosis.js";
 import { dynamodbFailures } from "./dynamodb-failures.js";
 import { dynamodbHub } from "./dynamodb-hub.js";
 import { dynamodbInbox } from "./dynamodb-inbox.js";
+import { dynamodbOperations } from "./dynamodb-operations.js";
 import { migrate, tableDefinition } from "./migrations.js";
 import { Table } from "./table.js";
 import { type DynamodbTransaction, transactOn, watchTransactions, write } from "./transaction.js";
@@ -39,6 +41,8 @@ export function dynamodb(
     failures: dynamodbFailures(table),
     backlog: dynamodbBacklog(table),
     hub: dynamodbHub(table),
+    operations: dynamodbOperations(table),
+    diagnose: () => diagnoseDynamodb(table),
     connect: () => connectRelay(table, keep),
     close: () => Promise.resolve(),
   };

@@ -95,13 +95,15 @@ export interface Position {
   readonly id: string;
   readonly queue?: string | undefined;
   readonly record?: string | undefined;
+  /** In a search: where it was found. */
+  readonly place?: string | undefined;
 }
 
-export function formatPosition({ id, queue = "", record = "" }: Position): string {
-  return [id, queue, record].map(encodeURIComponent).join(":").replace(/:+$/, "");
+export function formatPosition({ id, queue = "", record = "", place = "" }: Position): string {
+  return [id, queue, record, place].map(encodeURIComponent).join(":").replace(/:+$/, "");
 }
 
 export function parsePosition(position: string): Position {
-  const [id = "", queue, record] = position.split(":").map(decodeURIComponent);
-  return { id, queue: queue || undefined, record: record || undefined };
+  const [id = "", queue, record, place] = position.split(":").map(decodeURIComponent);
+  return { id, queue: queue || undefined, record: record || undefined, place };
 }

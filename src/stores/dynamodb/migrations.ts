@@ -5,6 +5,7 @@ import { checkVersion } from "../shared/store-errors.js";
 import { numberOf } from "./attributes.js";
 import { nameOf } from "./call.js";
 import { INDEX } from "./layout.js";
+import { RECORD_INDEX, recordIndex, type Records } from "./records.js";
 import type { Table } from "./table.js";
 import { BY_SHELF, EVERYTHING, rangeQuery } from "./walk.js";
 
@@ -50,8 +51,24 @@ export async function checkMigrated(table: Table): Promise<void> {
     });
 }
 
+// The business table is the user's, so twinbox never changes it.
+export async function checkIndex(records: Records): Promise<void> {
+  const { table } = records;
+  try {
+    await table.query({ ...rangeQuery(recordIndex(records), "-", EVERYTHING), Limit: 1 });
+  } catch (cause) {
+    if (!isMissing(cause)) throw cause;
+    throw new TwinboxError(
+      "NOT_MIGRATED",
+      `The table "${table.name}" is missing, or has no active index "${RECORD_INDEX}". Add it, with ` +
+        `the string keys twinboxShard and twinboxSince: "twinbox migrate --print" shows the input.`,
+      { cause },
+    );
+  }
+}
+
 /** Whether a query failed for want of its table or index. */
-export function isMissing(error: unknown): boolean {
+function isMissing(error: unknown): boolean {
   return error instanceof TwinboxError || nameOf(error) === "ValidationException";
 }
 

@@ -62,6 +62,13 @@ export function claims(calls: Calls): Omit<Inbox<unknown>, "once"> {
       return (await calls.update(INBOX, [{ q: { _id: hashOf(key), claim: token }, u }])) > 0;
     },
 
+    async oldestAge(service) {
+      const age = { $toDouble: { $subtract: ["$$NOW", "$recordedAt"] } };
+      const terms = { hint: "age", sort: { recordedAt: 1 }, projection: { age }, limit: 1 };
+      const [oldest] = await calls.find<{ age: number }>(INBOX, { service }, terms);
+      return Math.max(0, oldest?.age ?? 0);
+    },
+
     record: async (key) => void (await writeRecord(calls, key, HANDLED)),
   };
 }

@@ -1,7 +1,8 @@
 import type { Lane } from "../../ports/lane.js";
-import { type Calls, defined, fromNow, literals, PATIENT_MS, type Statement } from "./calls.js";
+import type { RowFilter } from "../../ports/operations.js";
+import { type Calls, fromNow, literals, PATIENT_MS, type Statement } from "./calls.js";
 import { UNSETTLED } from "./schema.js";
-import { type Counted, counting, type Entry, type Shelf, toLaneCounts } from "./shelf.js";
+import { type Counted, counting, type Entry, matching, type Shelf, stateWanted, toLaneCounts } from "./shelf.js";
 import { SIZE, upTo } from "./stored-message.js";
 
 interface Head extends Entry {
@@ -28,15 +29,20 @@ const REPLAY = [
   { $unset: ["error", "failedAt"] },
 ];
 
-const inLane = ({ service, name }: Lane): object => ({ service, lane: name });
+const STATES = { dead: { state: "dead" }, unsettled: { state: { $in: UNSETTLED } }, any: {} };
+
+const inLane = ({ service, name }: Omit<Lane, "kind">): object => ({ service, lane: name });
+const queryOf = (service: string, filter: RowFilter): object => ({
+  ...matching(service, filter),
+  ...STATES[stateWanted(filter)],
+});
+// Only dead messages have an index by position. A search for others walks the collection.
+const indexFor = (filter: RowFilter): string =>
+  stateWanted(filter) === "dead" && !filter.positions ? "dead" : "_id_";
 
 /** Messages as documents of the collection `name`. Every read names its partial index. */
 export function collectionShelf(calls: Calls, name: string, keep: number): Shelf {
   const patient = calls.withDeadline(PATIENT_MS);
-  const stillDead = (positions: readonly string[]): object => ({
-    _id: { $in: positions },
-    state: "dead",
-  });
 
   return {
     async due(lane, { after, before, skip, limit }) {
@@ -135,17 +141,32 @@ export function collectionShelf(calls: Calls, name: string, keep: number): Shelf
       return toLaneCounts(await patient.aggregate<Counted>(name, pipeline));
     },
 
-    async dead(service, { id, lane }, limit, after = "") {
+    async select(service, filter, limit, after = "") {
       const found = await patient.find<{ _id: string }>(
         name,
-        { service, state: "dead", _id: { $gt: after }, ...defined({ messageId: id, lane }) },
-        { hint: "dead", sort: { _id: 1 }, projection: { _id: 1 }, limit },
+        { $and: [queryOf(service, filter), { _id: { $gt: after } }] },
+        { hint: indexFor(filter), sort: { _id: 1 }, projection: { _id: 1 }, limit },
       );
       return found.map(({ _id }) => _id);
     },
 
-    replay: (_service, positions) =>
-      patient.update(name, [{ q: stillDead(positions), u: REPLAY, multi: true }]),
-    discard: (_service, positions) => patient.remove(name, stillDead(positions)),
+    async tally(service, filter) {
+      const pipeline = [{ $match: queryOf(service, filter) }, { $count: "total" }];
+      const [found] = await patient.aggregate<{ total: number }>(name, pipeline, indexFor(filter));
+      return found?.total ?? 0;
+    },
+
+    async head(lane, orderKey) {
+      const [found] = await calls.find<{ _id: string }>(
+        name,
+        { ...inLane(lane), orderKey, ...STATES.unsettled },
+        { hint: "key", sort: { state: 1, sequence: 1, _id: 1 }, projection: { _id: 1 }, limit: 1 },
+      );
+      return found?._id;
+    },
+
+    replay: (service, chosen) =>
+      patient.update(name, [{ q: queryOf(service, chosen), u: REPLAY, multi: true, hint: "_id_" }]),
+    remove: (service, chosen) => patient.remove(name, queryOf(service, chosen), "_id_"),
   };
 }

@@ -7,10 +7,11 @@ import { collectionShelf } from "./collection-shelf.js";
 import { documentInbox, removeMarks } from "./document-inbox.js";
 import { guardedCollection } from "./guarded-collection.js";
 import { checkMigrated, migrate, migrationScript } from "./migrations.js";
-import { mongodbBacklog } from "./mongodb-backlog.js";
 import { connectRelay } from "./mongodb-connection.js";
+import { diagnoseMongodb } from "./mongodb-diagnosis.js";
 import { mongodbFailures } from "./mongodb-failures.js";
 import { mongodbHub } from "./mongodb-hub.js";
+import { mongodbOperations } from "./mongodb-operations.js";
 import type { MongodbDatabase } from "./mongodb-types.js";
 import { MESSAGES, recordLayout } from "./record-format.js";
 import { recordShelf } from "./record-shelf.js";
@@ -77,7 +78,8 @@ export function mongodbDocument<Db extends MongodbDatabase>(
     },
     inbox: documentInbox(calls, reach, checkOnce),
     failures: mongodbFailures(calls),
-    backlog: mongodbBacklog(db, shelves),
+    ...mongodbOperations(calls, shelves, collectionShelf(calls, BOXES.outbox, keep)),
+    diagnose: (examination) => diagnoseMongodb(calls, layouts, () => refuseSharding(calls), examination),
     hub: mongodbHub(calls),
     async connect() {
       await check();

@@ -15,6 +15,11 @@ interface Listing<Entry> {
   readonly cursor: { readonly firstBatch: readonly Entry[] };
 }
 
+interface ListedIndex {
+  readonly name: string;
+  readonly expireAfterSeconds?: number;
+}
+
 const creation = ({ name, validator }: Layout): object => ({ create: name, validator });
 const indexing = ({ name, indexes }: Layout): object[] =>
   indexes.length ? [{ createIndexes: name, indexes }] : [];
@@ -75,17 +80,21 @@ async function create(calls: Calls, layout: Layout): Promise<void> {
   if (validator && !("validator" in options)) await calls.write({ collMod: name, validator });
 }
 
-async function versionOf(calls: Calls): Promise<number> {
+export async function versionOf(calls: Calls): Promise<number> {
   const [state] = await calls.find<{ version: number }>(STATE, STAMP.q);
   return state?.version ?? 0;
 }
 
 async function isIndexed(calls: Calls, { name, indexes }: Layout): Promise<boolean> {
+  const found = await indexesOf(calls, name);
+  return indexes.every((wanted) => found.some((index) => index.name === wanted.name));
+}
+
+export async function indexesOf(calls: Calls, name: string): Promise<readonly ListedIndex[]> {
   try {
-    const { cursor } = await calls.command<Listing<{ name: string }>>({ listIndexes: name });
-    return indexes.every((wanted) => cursor.firstBatch.some((found) => found.name === wanted.name));
+    return (await calls.command<Listing<ListedIndex>>({ listIndexes: name })).cursor.firstBatch;
   } catch (error) {
-    if (codeOf(error) === NAMESPACE_NOT_FOUND) return false;
+    if (codeOf(error) === NAMESPACE_NOT_FOUND) return [];
     throw error;
   }
 }

@@ -1,18 +1,24 @@
 import { laneKeyIn } from "../../ports/lane.js";
 import type { Hub } from "../../ports/store.js";
+import type { Registered } from "../shared/lookups.js";
 import { type Calls, literals } from "./calls.js";
 import { underLease } from "./mongodb-leases.js";
+import type { Fields } from "./mongodb-types.js";
 import { BOXES, HUB } from "./schema.js";
 import { chunks, deliveryFields, positions } from "./stored-message.js";
 import { announce } from "./wake-ups.js";
 
-interface Registered {
-  readonly service: string;
-  readonly name: string;
-  readonly topic: string;
-}
-
 export function mongodbHub(calls: Calls): Hub {
+  const subscribersOf = (topic: string): Promise<Registered[]> =>
+    calls.find(HUB, { kind: "subscription", topic });
+
+  // With no transaction, nothing keeps a subscription from being retired during a fan-out.
+  async function takeBackFromRetired(topic: string, copies: readonly Fields[]): Promise<void> {
+    const current = new Set((await subscribersOf(topic)).map((one) => `${one.service}/${one.name}`));
+    const late = copies.filter(({ service, lane }) => !current.has([service, lane].join("/")));
+    if (late.length > 0) await calls.remove(BOXES.deliveries, { _id: { $in: late.map(({ _id }) => _id) } });
+  }
+
   return {
     async register({ service, topics, subscriptions }) {
       const entries = [
@@ -36,11 +42,11 @@ export function mongodbHub(calls: Calls): Hub {
 
     async fanOut(lease, messages) {
       const topic = lease.lane.name;
-      const subscribers = await calls.find<Registered>(HUB, { kind: "subscription", topic });
-      const copies = subscribers.flatMap(({ service, name }) =>
-        messages.map((message) => deliveryFields(service, name, message)),
-      );
+      const subscribers = await subscribersOf(topic);
       const nextPosition = positions();
+      const copies = subscribers.flatMap(({ service, name }) =>
+        messages.map((message) => ({ _id: nextPosition(), ...deliveryFields(service, name, message) })),
+      );
       // A fence for each command, since all of them together may take longer than a lease.
       for (const chunk of copies.length ? chunks(copies, (fields) => fields) : [[]]) {
         const isOwner = await underLease(calls, lease, async ({ isHeld, stamp }) => {
@@ -48,14 +54,15 @@ export function mongodbHub(calls: Calls): Hub {
           const dueAt = { $cond: [isHeld, "$$NOW", "$$REMOVE"] };
           await calls.update(
             BOXES.deliveries,
-            chunk.map((fields) => ({
-              q: { _id: nextPosition() },
+            chunk.map(({ _id, ...fields }) => ({
+              q: { _id },
               u: [{ $set: { ...literals({ ...fields, sequence: stamp }), dueAt } }],
               upsert: true,
             })),
           );
         });
         if (!isOwner) return "lease-lost";
+        if (chunk.length > 0) await takeBackFromRetired(topic, chunk);
       }
       announce(
         calls.db,

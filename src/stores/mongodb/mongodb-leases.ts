@@ -1,4 +1,4 @@
-import { laneKey, type Lease } from "../../ports/lane.js";
+import { type Lane, laneKey, type Lease } from "../../ports/lane.js";
 import type { RelayConnection } from "../../ports/relay-connection.js";
 import { type Calls, fromNow, literal } from "./calls.js";
 import { LEASES } from "./schema.js";
@@ -25,6 +25,16 @@ interface StoredLease {
   readonly stamp: unknown;
 }
 
+export async function liveLeases(calls: Calls, lanes: readonly Lane[]): Promise<Lease[]> {
+  const isLive = { _id: { $in: lanes.map(laneKey) }, $expr: { $gt: ["$expiresAt", "$$NOW"] } };
+  const found = await calls.find<StoredLease>(LEASES, isLive);
+  const tokens = new Map(found.map(({ _id, token }) => [_id, token]));
+  return lanes.flatMap((lane) => {
+    const token = tokens.get(laneKey(lane));
+    return token === undefined ? [] : { lane, token };
+  });
+}
+
 export function mongodbLeases(all: Calls): Pick<RelayConnection, "held" | "acquire" | "renew"> {
   const calls = all.withDeadline(LEASE_STALL_MS);
 
@@ -36,11 +46,7 @@ export function mongodbLeases(all: Calls): Pick<RelayConnection, "held" | "acqui
   }
 
   return {
-    async held(lanes) {
-      const isLive = { _id: { $in: lanes.map(laneKey) }, $expr: { $gt: ["$expiresAt", "$$NOW"] } };
-      const keys = new Set((await calls.find<StoredLease>(LEASES, isLive)).map(({ _id }) => _id));
-      return lanes.filter((lane) => keys.has(laneKey(lane)));
-    },
+    held: async (lanes) => (await liveLeases(calls, lanes)).map(({ lane }) => lane),
 
     async acquire(lanes, token, ms) {
       // A missing field sorts before every date.

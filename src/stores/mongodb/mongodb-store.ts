@@ -6,11 +6,12 @@ import { Calls } from "./calls.js";
 import { collectionShelf } from "./collection-shelf.js";
 import { hookCommits } from "./commit-hook.js";
 import { checkMigrated, migrate, migrationScript } from "./migrations.js";
-import { mongodbBacklog } from "./mongodb-backlog.js";
 import { connectRelay } from "./mongodb-connection.js";
+import { diagnoseMongodb } from "./mongodb-diagnosis.js";
 import { mongodbFailures } from "./mongodb-failures.js";
 import { mongodbHub } from "./mongodb-hub.js";
 import { mongodbInbox } from "./mongodb-inbox.js";
+import { mongodbOperations } from "./mongodb-operations.js";
 import type { MongodbDatabase, MongodbSession, Session } from "./mongodb-types.js";
 import { BOXES } from "./schema.js";
 import { asDatabase, untilPassed } from "./set-up.js";
@@ -42,7 +43,8 @@ export function mongodb<Tx extends MongodbSession>(
     write: writerFor(calls, checkServer),
     inbox: mongodbInbox(calls, checkServer),
     failures: mongodbFailures(calls),
-    backlog: mongodbBacklog(db, shelves),
+    ...mongodbOperations(calls, shelves),
+    diagnose: (examination) => diagnoseMongodb(calls, [], checkServer, examination),
     hub: mongodbHub(calls),
     async connect() {
       await checkServer();

@@ -32,6 +32,7 @@ export interface Session extends MongodbSession {
 export interface Client {
   readonly options: { readonly maxPoolSize: number };
   startSession(): Session;
+  db(name: string): Database;
 }
 
 interface Cursor {

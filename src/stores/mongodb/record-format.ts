@@ -118,12 +118,16 @@ export function slotsFrom(lane: Omit<Lane, "kind">, state: State, time: number):
   return `${lane.service}/${state}/${lane.name}/${due}`;
 }
 
+export function stateIn(slot: string): State {
+  return slot.split("/")[1] as State;
+}
+
 export function dueTimeOf(slot: string): number {
   return Number(slot.split("/")[3]);
 }
 
 /** The start of every turn in the lane. */
-export function turnsOf({ service, name }: Lane): string {
+export function turnsOf({ service, name }: Omit<Lane, "kind">): string {
   return `${service}/${name}/`;
 }
 
@@ -142,6 +146,6 @@ export function clipped(error: string): string {
   return error.slice(0, read);
 }
 
-function hashKey(orderKey: string): string {
+export function hashKey(orderKey: string): string {
   return createHash("sha256").update(orderKey).digest("hex").slice(0, 32);
 }

@@ -30,7 +30,6 @@ export interface SlotScan {
   readonly range: Range;
   readonly limit: number;
   readonly skip?: readonly string[];
-  readonly messageId?: string | undefined;
 }
 
 interface Candidate extends Entry {
@@ -78,15 +77,13 @@ export async function inEach<Found>(
 export async function scanSlots(
   calls: Calls,
   names: readonly string[],
-  { range, limit, skip = [], messageId }: SlotScan,
+  { range, limit, skip = [] }: SlotScan,
 ): Promise<Slotted[]> {
-  const wanted = { slot: range, ...(messageId !== undefined && { messageId }) };
   const found = await inEach<Slotted>(calls, names, BY_SLOT, [
-    holding(wanted),
-    // A record may be met at a message that is not wanted, so those must not count.
-    ...(messageId === undefined ? [{ $limit: limit + skip.length }] : []),
+    holding({ slot: range }),
+    { $limit: limit + skip.length },
     ...UNPACK,
-    { $match: { ...wanted, _id: { $nin: skip } } },
+    { $match: { slot: range, _id: { $nin: skip } } },
     { $project: { _id: 0, position: "$_id", slot: 1, size: SIZE } },
     { $sort: { slot: 1 } },
     { $limit: limit },

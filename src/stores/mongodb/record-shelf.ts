@@ -12,15 +12,8 @@ import {
   slotOf,
   slotsFrom,
 } from "./record-format.js";
-import {
-  holding,
-  inEach,
-  scanSlots,
-  scanTurns,
-  startingWith,
-  UNPACK,
-  withMessage,
-} from "./record-scans.js";
+import { holding, inEach, scanSlots, scanTurns, startingWith, UNPACK, withMessage } from "./record-scans.js";
+import { findMatches, recordSearch } from "./record-search.js";
 import { isTooLarge } from "./record-size.js";
 import { InvalidRecords, removing, updateRecords } from "./record-updates.js";
 import { BOXES, CARRIERS } from "./schema.js";
@@ -106,16 +99,9 @@ export function recordShelf(calls: Calls, names: readonly string[], keep: number
     for (const name of names) await calls.write({ aggregate: name, ...options });
   }
 
-  function stillDead(
-    service: string,
-    positions: readonly string[],
-  ): Promise<{ _id: string; slot: string; turn?: string }[]> {
-    const slots = positions.map((position) => slotOf(service, position, "x"));
-    const pipeline = [...picking("slot", slots), { $project: { slot: 1, turn: 1 } }];
-    return inEach(patient, names, BY_SLOT, pipeline);
-  }
-
   return {
+    ...recordSearch(patient, names),
+
     async due(lane, { after, before, skip, limit }) {
       const $gt = after
         ? slotOf(lane.service, after.position, "d", Number(after.dueAt))
@@ -173,16 +159,9 @@ export function recordShelf(calls: Calls, names: readonly string[], keep: number
       return toLaneCounts(await inEach<Counted>(patient, names, BY_SLOT, pipeline));
     },
 
-    async dead(service, { id, lane }, limit, after) {
-      const all = startingWith(`${service}/x/${lane === undefined ? "" : `${lane}/`}`);
-      const from = after === undefined ? "" : slotOf(service, after, "x");
-      const range = from > all.$gt ? { ...all, $gt: from } : all;
-      const found = await scanSlots(patient, names, { range, limit, messageId: id });
-      return found.map(({ position }) => position);
-    },
-
-    async replay(service, positions) {
-      const [dead, { now }] = await Promise.all([stillDead(service, positions), calls.server()]);
+    async replay(service, chosen) {
+      const dead = await findMatches(patient, names, service, chosen);
+      const { now } = await calls.server();
       const slots = dead.map(({ slot }) => slot);
       const fields = dead.map(({ _id, turn }) => ({
         slot: turn ? slotOf(service, _id, "q") : slotOf(service, _id, "d", now),
@@ -193,10 +172,12 @@ export function recordShelf(calls: Calls, names: readonly string[], keep: number
       return dead.length;
     },
 
-    async discard(service, positions) {
-      const slots = (await stillDead(service, positions)).map(({ slot }) => slot);
-      await remove("slot", slots);
-      return slots.length;
+    async remove(service, chosen) {
+      const found = await findMatches(patient, names, service, chosen);
+      // By its slot, a dead message that is replayed meanwhile stays.
+      const by = chosen.state === "dead" ? "slot" : "_id";
+      await remove(by, found.map((message) => message[by]));
+      return found.length;
     },
   };
 }

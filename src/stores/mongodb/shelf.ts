@@ -1,8 +1,10 @@
 import { earliest } from "../../contracts/earliest.js";
 import type { Box, Lane } from "../../ports/lane.js";
+import type { RowFilter } from "../../ports/operations.js";
 import type { Outcome } from "../../ports/relay-connection.js";
-import type { DeadFilter, LaneCount } from "../../ports/store.js";
+import type { LaneCount } from "../../ports/store.js";
 import type { Place } from "../shared/read-page.js";
+import { defined, literal } from "./calls.js";
 import type { StoredMessage } from "./stored-message.js";
 
 /** A message that was chosen without its payload. */
@@ -38,6 +40,8 @@ export interface Fence {
   readonly guard: object;
 }
 
+export type Chosen = RowFilter & { readonly positions: readonly string[] };
+
 /** Where one box's messages are: in a collection of their own, or inside the application's records. */
 export interface Shelf {
   /** Messages that wait by due time, in that order. */
@@ -50,14 +54,41 @@ export interface Shelf {
   fetch(positions: readonly string[], bytes: number): Promise<StoredMessage[]>;
   settle(lane: Lane, outcomes: readonly Outcome[], fence: Fence): Promise<void>;
   count(service: string): Promise<LaneCount[]>;
-  /** The positions of dead messages, in a stable order. */
-  dead(service: string, filter: DeadFilter, limit: number, after?: string): Promise<string[]>;
-  /** Each changes those of the messages that are still dead, and gives their number. */
-  replay(service: string, positions: readonly string[]): Promise<number>;
-  discard(service: string, positions: readonly string[]): Promise<number>;
+  /** The positions of the messages that match, in their own order. */
+  select(service: string, filter: RowFilter, limit: number, after?: string): Promise<string[]>;
+  tally(service: string, filter: RowFilter): Promise<number>;
+  /** The position of the message that its key waits for. */
+  head(lane: Omit<Lane, "kind">, orderKey: string): Promise<string | undefined>;
+  /** Each changes those of the chosen messages that still match, and gives their number. */
+  replay(service: string, chosen: Chosen): Promise<number>;
+  remove(service: string, chosen: Chosen): Promise<number>;
 }
 
 export type Shelves = Readonly<Record<Box, Shelf>>;
+
+/** The query for a filter's messages, whatever their state. */
+export function matching(service: string, filter: RowFilter): object {
+  const { id, lane, error, diedBefore, positions } = filter;
+  const text = { $rtrim: { input: "$error", chars: " " } };
+  const tests = [
+    error !== undefined && { $gte: [{ $indexOfBytes: [text, literal(error)] }, 0] },
+    diedBefore !== undefined && {
+      $lt: [{ $toLong: { $ifNull: ["$failedAt", "$createdAt"] } }, diedBefore],
+    },
+  ].filter(Boolean);
+  return defined({
+    service,
+    messageId: id,
+    lane,
+    _id: positions && { $in: positions },
+    $expr: tests.length > 0 ? { $and: tests } : undefined,
+  });
+}
+
+/** Only a dead message has a time of death, though any that failed has `failedAt`. */
+export function stateWanted({ state, diedBefore }: RowFilter): RowFilter["state"] {
+  return diedBefore === undefined ? state : "dead";
+}
 
 /** The stage that counts messages by lane. `isDead` and `dueAt` are expressions. */
 export function counting(isDead: object, dueAt: object | string): object {

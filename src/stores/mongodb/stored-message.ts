@@ -1,7 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Content, Message, Metadata } from "../../message/message.js";
 import type { Row } from "../../ports/lane.js";
-import type { DeadRow } from "../../ports/store.js";
 import { defined } from "./calls.js";
 import type { Fields } from "./mongodb-types.js";
 
@@ -26,6 +25,11 @@ export interface StoredMessage extends Metadata {
   readonly attempts?: number;
   readonly error?: string;
   readonly failedAt?: Date;
+  readonly publishedAt?: Date;
+  /** In a collection. Inside a record, `slot` stands for both. */
+  readonly state?: string;
+  readonly dueAt?: Date;
+  readonly slot?: string;
 }
 
 export const SIZE: object = { $strLenBytes: "$payload" };
@@ -111,9 +115,4 @@ export function toRow(stored: StoredMessage): Row {
     // Decoding replaces bytes that are not UTF-8, and the length gives that away.
     payload: Buffer.byteLength(payload) === stored.size ? payload : "",
   };
-}
-
-export function toDeadRow(stored: StoredMessage): DeadRow {
-  const { lane, error = "", failedAt = stored.createdAt } = stored;
-  return { ...toRow(stored), lane, error: error.trimEnd(), diedAt: failedAt.getTime() };
 }

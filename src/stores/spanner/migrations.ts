@@ -40,7 +40,7 @@ export async function checkMigrated(database: Database): Promise<void> {
   checkVersion(await versionOf(database), MIGRATIONS.length);
 }
 
-async function versionOf(database: Database): Promise<number> {
+export async function versionOf(database: Database): Promise<number> {
   const markers = await query<{ name: string }>(
     database,
     `SELECT table_name AS name FROM information_schema.tables

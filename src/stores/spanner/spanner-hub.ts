@@ -4,7 +4,7 @@ import type { Hub } from "../../ports/store.js";
 import { bytesOf, type Cells, deliveryCells } from "./message-cells.js";
 import { query, queryOne } from "./query.js";
 import { IS_HELD } from "./spanner-leases.js";
-import type { Database } from "./spanner-types.js";
+import type { Database, Queryable } from "./spanner-types.js";
 import { TABLES } from "./tables.js";
 import { change } from "./transaction.js";
 import { announce } from "./wake-ups.js";
@@ -51,23 +51,26 @@ export function spannerHub(database: Database): Hub {
     // Many subscriptions take several commits. A failure between two repeats the first one's copies,
     // as a crash after any fan-out would, and the subscribers' inboxes drop them.
     async fanOut({ lane, token }, messages) {
-      const lease = { lease: laneKey(lane), token };
-      const found = await queryOne<{ isHeld: boolean; subscribers: Subscriber[] }>(
-        database,
-        `SELECT ${IS_HELD} AS isHeld, ARRAY(
-           SELECT AS STRUCT service, name FROM twinboxSubscriptions WHERE topic = @topic
-         ) AS subscribers`,
-        { ...lease, topic: lane.name },
-      );
+      const look = (on: Queryable): Promise<{ isHeld: boolean; subscribers: Subscriber[] }> =>
+        queryOne(
+          on,
+          `SELECT ${IS_HELD} AS isHeld, ARRAY(
+             SELECT AS STRUCT service, name FROM twinboxSubscriptions WHERE topic = @topic
+           ) AS subscribers`,
+          { lease: laneKey(lane), token, topic: lane.name },
+        );
+      const found = await look(database);
       if (!found.isHeld) return "lease-lost";
       if (found.subscribers.length === 0) return "no-subscriptions";
 
       const events = messages.map((one) => ({ ...one, source: lane.service, type: lane.name }));
       for (const rows of commitsOf(events, found.subscribers)) {
         const isWritten = await change(database, async (tx) => {
-          const fence = `SELECT ${IS_HELD} AS isHeld`;
-          const { isHeld } = await queryOne<{ isHeld: boolean }>(tx, fence, lease);
-          if (isHeld) tx.insert(TABLES.delivery.name, rows);
+          // This read's locks keep a subscription from being retired before the commit.
+          const { isHeld, subscribers } = await look(tx);
+          const current = new Set(subscribers.map(({ service, name }) => `${service}/${name}`));
+          const wanted = rows.filter((row) => current.has([row.service, row.lane].join("/")));
+          if (isHeld && wanted.length > 0) tx.insert(TABLES.delivery.name, wanted);
           return isHeld;
         });
         if (!isWritten) return "lease-lost";

@@ -5,7 +5,7 @@ import { handlerAbandoned } from "../shared/store-errors.js";
 import { lendTransaction } from "./lend-transaction.js";
 import { inTime, NOW, PATIENT_MS, queryOne } from "./query.js";
 import type { Database, Transaction } from "./spanner-types.js";
-import { COMMIT_TIME } from "./tables.js";
+import { COMMIT_TIME, shardNumbers, SHARDS } from "./tables.js";
 import { change, inTransaction } from "./transaction.js";
 
 /** A record's columns, which are all null where there is none, and the database's time. */
@@ -76,6 +76,19 @@ export function spannerInbox(database: Database): Inbox<Transaction> {
         if (claim === token) writeRecord(tx, key, { claimedUntil: new Date(now + ms) });
         return claim === token;
       }),
+
+    async oldestAge(service) {
+      const { age } = await queryOne<{ age: number }>(
+        database,
+        `SELECT IFNULL(${NOW} - UNIX_MILLIS(MIN(oldest)), 0) AS age
+         FROM UNNEST(@shards) AS shardNumber, UNNEST(ARRAY(
+           SELECT recordedAt FROM twinboxInbox@{FORCE_INDEX=twinboxInboxByAge}
+           WHERE shard = shardNumber AND service = @service ORDER BY recordedAt LIMIT 1
+         )) AS oldest`,
+        { service, shards: shardNumbers(SHARDS) },
+      );
+      return Math.max(0, age);
+    },
 
     record: (key) => change(database, (tx) => Promise.resolve(writeRecord(tx, key, HANDLED))),
   };

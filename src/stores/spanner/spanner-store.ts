@@ -7,9 +7,11 @@ import { migrate, migrationScript } from "./migrations.js";
 import { ignore, PATIENT_MS, query } from "./query.js";
 import { spannerBacklog } from "./spanner-backlog.js";
 import { connectRelay } from "./spanner-connection.js";
+import { diagnoseSpanner } from "./spanner-diagnosis.js";
 import { spannerFailures } from "./spanner-failures.js";
 import { spannerHub } from "./spanner-hub.js";
 import { spannerInbox } from "./spanner-inbox.js";
+import { spannerOperations } from "./spanner-operations.js";
 import type {
   Database,
   SpannerDatabase,
@@ -53,6 +55,8 @@ export function spanner<Tx extends SpannerTransaction>(
     failures: spannerFailures(database),
     backlog: spannerBacklog(database),
     hub: spannerHub(database),
+    operations: spannerOperations(database),
+    diagnose: () => diagnoseSpanner(database),
     connect: () => connectRelay(database, keep),
     close: () => Promise.resolve(),
   };

@@ -23,7 +23,7 @@ export interface Transaction extends SpannerTransaction, Queryable {
   readonly session: { readonly parent: Pick<Database, "formattedName_"> };
   update(table: string, rows: object[]): void;
   upsert(table: string, rows: object[]): void;
-  deleteRows(table: string, keys: string[]): void;
+  deleteRows(table: string, keys: string[] | string[][]): void;
   begin(...args: unknown[]): Promise<unknown> | undefined;
   commit(options?: { gaxOptions: CallOptions }): Promise<unknown>;
   rollback(options: CallOptions): Promise<unknown>;
