@@ -32,4 +32,6 @@ export const STUCK_AFTER_MS: number = 5 * 60_000;
 export interface BrokerExamination extends Examination {
   /** Milliseconds for which the inbox remembers a message. No redelivery may come later. */
   readonly inboxKeep: number;
+  /** The cloud accounts as which the broker may sign for this service, if its identity has any. */
+  readonly accounts?: readonly string[] | undefined;
 }

@@ -12,6 +12,8 @@ export interface IdentityUser {
 }
 
 export interface Credentials {
+  /** Where tokens name cloud accounts: this service's, in lower case. */
+  readonly accounts?: readonly string[];
   /** An ID token that names this service as the caller of `audience`. Called for every request. */
   token(audience: string): Promise<string>;
   /**

@@ -6,7 +6,7 @@ export type {
   TestKitOptions,
 } from "./kit/kit-types.js";
 export { testKit } from "./kit/test-kit.js";
-export { localTasksClient } from "./cloud-tasks/local-tasks-client.js";
+export { localTasksBetaClient, localTasksClient } from "./cloud-tasks/local-tasks-client.js";
 export type { HttpTarget, QueueResource } from "./cloud-tasks/queue-settings.js";
 export { startCloudTasks } from "./cloud-tasks/server.js";
 export type {

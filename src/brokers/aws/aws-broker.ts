@@ -2,13 +2,17 @@ import { carriedBy, type Route } from "../../contracts/declarations.js";
 import { withDefaults } from "../../contracts/flow.js";
 import { checkOptionNames, invalidOption } from "../../contracts/options.js";
 import type { Contract } from "../../contracts/ownership.js";
-import type { Binding, Broker, LanePlan } from "../../ports/broker.js";
+import type { Binding, Broker, LanePlan, Orphans } from "../../ports/broker.js";
 import type { Store } from "../../ports/store.js";
+import { retentionFinding } from "../shared/findings.js";
+import { orphanFindings, remembering } from "../shared/orphans.js";
 import { checkIn, type Outlet, outletLanes } from "../shared/outlets.js";
+import { examineResources } from "./aws-diagnosis.js";
+import { findOrphans } from "./aws-orphans.js";
 import { resourcesOf, shareOf } from "./resources.js";
 import { type AwsClient, openSns, openSqs } from "./sdk.js";
 import { topicOutlet } from "./sns-topic.js";
-import { LIMITS, sqsQueue } from "./sqs-queue.js";
+import { LIMITS, RETENTION_MS, sqsQueue } from "./sqs-queue.js";
 
 export interface AwsOptions {
   /** The region of the service's queues and topics, such as `"eu-west-1"`. */
@@ -22,6 +26,16 @@ export interface AwsOptions {
   /** Your own `SNSClient`. Default: likewise. */
   readonly sns?: AwsClient;
 }
+
+const NO_SQS_CLIENT: Orphans = {
+  found: [],
+  unseen: [
+    {
+      seen: `The SQS queues were not listed, since aws() has an "sns" of your own and no "sqs".`,
+      fix: `Pass "sqs" too.`,
+    },
+  ],
+};
 
 /** SQS for commands, and SNS with a queue for each subscription for events. A bridge posts from the queues. */
 export function aws(options: AwsOptions): Broker {
@@ -45,9 +59,11 @@ export function aws(options: AwsOptions): Broker {
 
 function bindTo(options: AwsOptions, contract: Contract, store: Store): Binding {
   const { region, account, prefix = "" } = options;
-  const { name: service, sends, publishes, subscribes } = contract;
+  const { name: service, sends, receives, publishes, subscribes } = contract;
   const resources = resourcesOf(contract, prefix);
   const [sqs, sns] = [openSqs(region, options.sqs), openSns(region, options.sns)];
+  const arnOf = (kind: "sqs" | "sns", name: string): string =>
+    `arn:${partitionOf(region)}:${kind}:${region}:${account}:${name}`;
   const outlets = new Map<string, Outlet>();
 
   // Whoever owns a route's queue posts from it, and keeps its dead letters.
@@ -73,9 +89,15 @@ function bindTo(options: AwsOptions, contract: Contract, store: Store): Binding 
 
   const bridges = [...sends, ...subscribes].map(bridged);
   for (const { name } of publishes) {
-    const arn = `arn:${partitionOf(region)}:sns:${region}:${account}:${resources.topics[name]!.name}`;
+    const arn = arnOf("sns", resources.topics[name]!.name);
     outlets.set(name, topicOutlet(sns, { service, name, kind: "event" }, arn));
   }
+
+  // Beside a client of the user's, a default one could look into another account.
+  const canList = options.sqs || !options.sns || bridges.length > 0;
+  const orphans = remembering(async () =>
+    canList ? findOrphans(sqs, `${prefix}${service}--`, resources) : NO_SQS_CLIENT,
+  );
 
   return {
     limits: LIMITS,
@@ -87,6 +109,15 @@ function bindTo(options: AwsOptions, contract: Contract, store: Store): Binding 
     managed: {
       name: "aws",
       terraformVariables: resources,
+      orphans,
+      async diagnose({ signal, inboxKeep }) {
+        const findings = await Promise.all([
+          examineResources({ sqs, sns, arnOf }, resources, signal),
+          orphans().then(orphanFindings),
+        ]);
+        const hasInbox = receives.length + subscribes.length > 0;
+        return findings.flat().concat(hasInbox ? retentionFinding("SQS", RETENTION_MS, inboxKeep) : []);
+      },
       close: async () => void (await Promise.all([sqs.close(), sns.close()])),
     },
   };

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import ms from "ms";
 import {
   carriedBy,
@@ -67,6 +68,13 @@ export function shareOf({ concurrency, ratePerSecond }: Flow): Queue["share"] {
     // Within one second, a fraction of a start is a whole one.
     ratePerSecond: isShared ? Math.floor(ratePerSecond / calls) : ratePerSecond,
   };
+}
+
+/** The queue in which SNS puts what a subscription's queue refuses, as the Terraform module names it. */
+export function undeliveredOf(queue: string): string {
+  const base = queue.replace(/\.fifo$/, "");
+  const hash = createHash("sha256").update(queue).digest("hex").slice(0, 8);
+  return `${base.slice(0, 54)}-undelivered-${hash}${queue.slice(base.length)}`;
 }
 
 function queueOf(service: string, route: Route, prefix: string): BridgedQueue {

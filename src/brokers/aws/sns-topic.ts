@@ -6,7 +6,7 @@ import { subscriptionCheck } from "../shared/subscription-check.js";
 import { BATCHED_CALLS, type BatchTarget, callRefusal, checkSize, sendAll } from "./batches.js";
 import type { Sns } from "./sdk.js";
 
-const MAX_BYTES = 256 * 1024;
+export const MAX_EVENT_BYTES: number = 256 * 1024;
 
 /** One event's SNS topic. */
 export function topicOutlet(sns: Sns, lane: Lane, TopicArn: string): Outlet {
@@ -14,7 +14,7 @@ export function topicOutlet(sns: Sns, lane: Lane, TopicArn: string): Outlet {
   const target: BatchTarget = {
     title,
     isFifo: TopicArn.endsWith(".fifo"),
-    maxBytes: MAX_BYTES,
+    maxBytes: MAX_EVENT_BYTES,
     send(entries) {
       const PublishBatchRequestEntries = entries.map(({ body, fields }) => ({
         ...fields,

@@ -1,6 +1,5 @@
 import type {
   GetQueueAttributesCommandOutput,
-  GetQueueUrlCommandOutput,
   ReceiveMessageCommandOutput,
 } from "@aws-sdk/client-sqs";
 import { isRecord, parseJson } from "../../message/json.js";
@@ -19,11 +18,12 @@ import {
   checkSize,
   sendAll,
 } from "./batches.js";
+import { urlOfQueue } from "./inspection.js";
 import type { Sqs } from "./sdk.js";
 
 export const LIMITS: Limits = { payloadBytes: 1024 * 1024, metadataBytes: 8 * 1024 };
 // What the Terraform module sets, and the most that SQS allows.
-const RETENTION_MS = 14 * 86_400_000;
+export const RETENTION_MS: number = 14 * 86_400_000;
 const COUNTS = ["ApproximateNumberOfMessages", "ApproximateNumberOfMessagesNotVisible"] as const;
 // The message is gone, or another reader has it now.
 const STALE_HANDLE = /ReceiptHandleIsInvalid|MessageNotInflight|InvalidParameterValue/;
@@ -41,15 +41,7 @@ export function sqsQueue(
   { name, type, share }: QueueOptions,
 ): { queue: Queue; outletFor(this: void, lane: Lane): Outlet } {
   const title = `The queue ${name}`;
-  const url = new LazyClient(
-    async () =>
-      (
-        await sqs.call<GetQueueUrlCommandOutput>(
-          (sdk) => new sdk.GetQueueUrlCommand({ QueueName: name }),
-        )
-      ).QueueUrl!,
-    () => {},
-  );
+  const url = new LazyClient(() => urlOfQueue(sqs, name), () => {});
   const target: BatchTarget = {
     title,
     isFifo: name.endsWith(".fifo"),

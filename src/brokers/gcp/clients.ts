@@ -21,6 +21,32 @@ export interface PublisherClient extends GoogleClient {
     request: object,
     options: object,
   ): Promise<readonly [string[], ...unknown[]]>;
+  getTopic(request: object, options: object): Promise<unknown>;
+}
+
+export interface Named {
+  readonly name?: string | null;
+}
+
+/** The request for a list's next page, if it has one. */
+export type NextPage = { readonly pageToken?: string | null } | null | undefined;
+
+/** The part of `v2beta3.CloudTasksClient` that twinbox calls. Only that version shows a queue's target and backlog. */
+export interface TasksBetaClient extends GoogleClient {
+  getQueue(
+    request: object,
+    options: object,
+  ): Promise<readonly [{ stats?: { tasksCount?: unknown } | null }, ...unknown[]]>;
+  listQueues(request: object, options: object): Promise<readonly [Named[], NextPage, ...unknown[]]>;
+}
+
+/** The part of `v1.SubscriberClient` that twinbox calls. */
+export interface SubscriberClient extends GoogleClient {
+  getSubscription(request: object, options: object): Promise<readonly [Named, ...unknown[]]>;
+  listSubscriptions(
+    request: object,
+    options: object,
+  ): Promise<readonly [Named[], NextPage, ...unknown[]]>;
 }
 
 // gRPC would otherwise wait up to two minutes to reconnect, and never notice a stalled socket.
@@ -61,15 +87,33 @@ export async function createTasksClient(projectId: string): Promise<TasksClient>
   return new CloudTasksClient({ projectId, ...CHANNEL });
 }
 
+export async function createTasksBetaClient(projectId: string): Promise<TasksBetaClient> {
+  const { v2beta3 } = await importTasks();
+  return new v2beta3.CloudTasksClient({ projectId, ...CHANNEL });
+}
+
 export async function createPublisher(
   projectId: string,
   location: string,
 ): Promise<PublisherClient> {
-  const { PubSub, v1 } = await importPubSub();
+  const { v1 } = await importPubSub();
+  return new v1.PublisherClient(await pubsubConfig(projectId, location));
+}
+
+export async function createSubscriber(
+  projectId: string,
+  location: string,
+): Promise<SubscriberClient> {
+  const { v1 } = await importPubSub();
+  return new v1.SubscriberClient(await pubsubConfig(projectId, location));
+}
+
+async function pubsubConfig(projectId: string, location: string): Promise<object> {
+  const { PubSub } = await importPubSub();
   // Pub/Sub keeps a key's order only among messages that were published in one region.
   const apiEndpoint = process.env.PUBSUB_EMULATOR_HOST || `${location}-pubsub.googleapis.com:443`;
   const config: object = await new PubSub({ projectId, apiEndpoint }).getClientConfig();
-  return new v1.PublisherClient({ ...config, ...CHANNEL });
+  return { ...config, ...CHANNEL };
 }
 
 async function importTasks(): Promise<typeof import("@google-cloud/tasks")> {

@@ -4,14 +4,23 @@ import type { Contract } from "../../contracts/ownership.js";
 import type { Limits } from "../../message/message.js";
 import type { Binding, Broker, LanePlan, UrlOf } from "../../ports/broker.js";
 import type { Store } from "../../ports/store.js";
+import { retentionFinding } from "../shared/findings.js";
+import { orphanFindings, remembering } from "../shared/orphans.js";
 import { checkIn, type Outlet, outletLanes } from "../shared/outlets.js";
 import {
   createPublisher,
+  createSubscriber,
+  createTasksBetaClient,
   createTasksClient,
   lazyGoogleClient,
   type PublisherClient,
+  type SubscriberClient,
+  type TasksBetaClient,
   type TasksClient,
 } from "./clients.js";
+import { examineResources, RETENTION_MS } from "./gcp-diagnosis.js";
+import { findOrphans } from "./gcp-orphans.js";
+import type { Project } from "./inspection.js";
 import { resourcesOf } from "./resources.js";
 import { TaskQueue } from "./task-queue.js";
 import { Topic } from "./topic.js";
@@ -27,8 +36,13 @@ export interface GcpOptions {
   readonly tasks?: TasksClient;
   /** Your own `v1.PublisherClient`, on one regional endpoint. Default: likewise, for `location`. */
   readonly publisher?: PublisherClient;
+  /** With clients of your own: a `v2beta3.CloudTasksClient`, with which `doctor`, `status` and `retire` read. */
+  readonly tasksBeta?: TasksBetaClient;
+  /** Likewise, a `v1.SubscriberClient`. */
+  readonly subscriber?: SubscriberClient;
 }
 
+const OPTIONS = "project location maxTaskBytes tasks publisher tasksBeta subscriber";
 const LIMITS: Limits = { payloadBytes: 1024 * 1024, metadataBytes: 8 * 1024 };
 // What one gRPC connection carries at once. It fills a queue's 500 a second at 200 ms a call.
 const SINGLE_CALLS = { batchSize: 1, concurrency: 100 };
@@ -36,7 +50,7 @@ const BATCHED_CALLS = { batchSize: 500, concurrency: 4 };
 
 /** Cloud Tasks for commands, and Pub/Sub push for events. */
 export function gcp(options: GcpOptions): Broker {
-  checkOptionNames(options, ["project", "location", "maxTaskBytes", "tasks", "publisher"], "gcp()");
+  checkOptionNames(options, OPTIONS.split(" "), "gcp()");
   const { project, location, maxTaskBytes } = options;
   if (typeof project !== "string" || !/^[a-z0-9][a-z0-9.:-]*$/.test(project)) {
     throw invalidOption("project of gcp()", project, `Pass the project's id, such as "acme-prod".`);
@@ -56,11 +70,13 @@ function bindTo(options: GcpOptions, contract: Contract, store: Store, urlOf: Ur
   const resources = resourcesOf(contract);
   const tasks = lazyGoogleClient(options.tasks, () => createTasksClient(project));
   const publisher = lazyGoogleClient(options.publisher, () => createPublisher(project, location));
+  const live = projectOf(options, publisher);
+  const orphans = remembering(() => findOrphans(live, resources));
 
   const outlets = new Map<string, Outlet>();
   for (const { name, to, path, flow } of sends) {
     const queue = new TaskQueue(tasks, {
-      name: `projects/${project}/locations/${location}/queues/${resources.queues[name]!.id}`,
+      name: `${live.region}/queues/${resources.queues[name]!.id}`,
       url: urlOf({ service: to, path }).href,
       timeout: withDefaults(flow).timeout,
       maxTaskBytes,
@@ -73,7 +89,7 @@ function bindTo(options: GcpOptions, contract: Contract, store: Store, urlOf: Ur
     });
   }
   for (const { name, orderKey } of publishes) {
-    const topic = new Topic(publisher, `projects/${project}/topics/${resources.topics[name]!.id}`);
+    const topic = new Topic(publisher, `${live.name}/topics/${resources.topics[name]!.id}`);
     outlets.set(name, {
       lane: { service, name, kind: "event" },
       // A request to Pub/Sub holds one ordering key, and the relay has one message of each in flight.
@@ -103,7 +119,39 @@ function bindTo(options: GcpOptions, contract: Contract, store: Store, urlOf: Ur
     managed: {
       name: "gcp",
       terraformVariables: resources,
-      close: async () => void (await Promise.all([tasks.close(), publisher.close()])),
+      orphans,
+      async diagnose(examination) {
+        const findings = await Promise.all([
+          examineResources(live, resources, urlOf, examination),
+          orphans().then(orphanFindings),
+        ]);
+        const retention = retentionFinding("Google Cloud", RETENTION_MS, examination.inboxKeep);
+        return findings.flat().concat(receives.length + subscribes.length > 0 ? retention : []);
+      },
+      async close() {
+        const clients = [tasks, publisher, live.tasksBeta, live.subscriber];
+        await Promise.all(clients.map((client) => client.close()));
+      },
     },
+  };
+}
+
+// Beside a client of the user's or an emulator, a default client could look into another project.
+function projectOf(options: GcpOptions, publisher: Project["publisher"]): Project {
+  const { project, location } = options;
+  const isEmulated = (): boolean => Boolean(process.env.PUBSUB_EMULATOR_HOST);
+  const hasOwn = Boolean(options.tasks ?? options.publisher);
+  const lacking = (option: string): Promise<never> =>
+    Promise.reject(new Error(`beside your own clients or an emulator, gcp() needs "${option}" too`));
+  return {
+    name: `projects/${project}`,
+    region: `projects/${project}/locations/${location}`,
+    publisher,
+    tasksBeta: lazyGoogleClient(options.tasksBeta, () =>
+      hasOwn || isEmulated() ? lacking("tasksBeta") : createTasksBetaClient(project),
+    ),
+    subscriber: lazyGoogleClient(options.subscriber, () =>
+      hasOwn && !isEmulated() ? lacking("subscriber") : createSubscriber(project, location),
+    ),
   };
 }

@@ -55,6 +55,7 @@ export function googleIdentity(options: GoogleIdentityOptions): Identity {
       }
       const tokenFor = cached(options.idToken ?? defaultIdToken);
       return {
+        accounts: [...callers.keys()].filter((account) => callers.get(account) === name),
         token: (service) => tokenFor(service === name ? audiences[0]! : urls.get(service)!),
         verify: createVerifier({
           issuer: GOOGLE_ISSUERS,

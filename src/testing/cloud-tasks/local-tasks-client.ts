@@ -1,10 +1,21 @@
-import type { CloudTasksClient } from "@google-cloud/tasks";
+import type { CloudTasksClient, v2beta3 } from "@google-cloud/tasks";
 import { show, TwinboxError } from "../../contracts/errors.js";
 import { isLoopback } from "../../identity/development-key.js";
 import { loadPeer } from "./peer.js";
 
 /** The official client for the server at `host`, such as `"127.0.0.1:8123"`. */
 export async function localTasksClient(host: string): Promise<CloudTasksClient> {
+  const options = await optionsFor(host);
+  return new (await loadPeer()).tasks.CloudTasksClient(options);
+}
+
+/** Likewise, for `tasksBeta` of `gcp()`. */
+export async function localTasksBetaClient(host: string): Promise<v2beta3.CloudTasksClient> {
+  const options = await optionsFor(host);
+  return new (await loadPeer()).tasks.v2beta3.CloudTasksClient(options);
+}
+
+async function optionsFor(host: string): Promise<object> {
   const url = URL.canParse(`grpc://${host}`) && new URL(`grpc://${host}`);
   if (!url || !url.port || !isLoopback(url)) {
     throw new TwinboxError(
@@ -12,8 +23,8 @@ export async function localTasksClient(host: string): Promise<CloudTasksClient> 
       `host is ${show(host)}. Use a loopback address and port, such as "127.0.0.1:8123".`,
     );
   }
-  const { tasks, gax } = await loadPeer();
-  return new tasks.CloudTasksClient({
+  const { gax } = await loadPeer();
+  return {
     apiEndpoint: url.hostname,
     port: Number(url.port),
     sslCreds: gax.grpc.credentials.createInsecure(),
@@ -21,5 +32,5 @@ export async function localTasksClient(host: string): Promise<CloudTasksClient> 
     // Without these two, the client looks for credentials on disk and at the metadata address.
     authClient: new gax.googleAuthLibrary.PassThroughClient(),
     projectId: process.env.GOOGLE_CLOUD_PROJECT ?? "local",
-  });
+  };
 }

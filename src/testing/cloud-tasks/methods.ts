@@ -16,6 +16,7 @@ export interface Fields {
   readonly filter: string;
   readonly pageSize: number;
   readonly pageToken: string;
+  readonly readMask?: { readonly paths: readonly string[] } | null;
 }
 
 type Method = (request: Fields) => object;
@@ -49,13 +50,7 @@ export function methodsOf(queues: Queues, rules: Rules): Methods {
       checkArgument(parentOf(queue.name) === parent, "The queue's name must begin with parent.");
       return describe(queues.create(settings));
     },
-    GetQueue: ({ name }) => describe(queues.get(name)),
-    ListQueues(request) {
-      refuseUnmodelled(request.filter, "filters");
-      const all = queues.list(request.parent);
-      const { items, nextPageToken } = page(all, (queue) => queue.settings.name, request, 9800);
-      return { queues: items.map(describe), nextPageToken };
-    },
+    ...readingMethods(queues, describe),
     DeleteQueue({ name }) {
       queues.delete(name);
       return {};
@@ -87,6 +82,32 @@ export function methodsOf(queues: Queues, rules: Rules): Methods {
       const queue = queueOfTask(name);
       queue.delete(queue.get(name));
       return {};
+    },
+  };
+}
+
+/** The part of v2beta3 that is modelled. Its queues show their target, and on request their backlog. */
+export function betaMethodsOf(queues: Queues): Record<string, Method> {
+  return readingMethods(queues, ({ settings, paused, counts }, { readMask }) => {
+    const queue = { ...toProtoQueue(settings, paused), httpTarget: settings.httpTarget };
+    if (!readMask) return queue;
+    const fields = Object.entries({ ...queue, stats: { tasksCount: counts.pending } });
+    const paths = readMask.paths.map((path) => path.replace(/_(.)/g, (_, c: string) => c.toUpperCase()));
+    return Object.fromEntries(fields.filter(([field]) => paths.includes(field)));
+  });
+}
+
+function readingMethods(
+  queues: Queues,
+  describe: (queue: TaskQueue, request: Fields) => object,
+): Record<string, Method> {
+  return {
+    GetQueue: (request) => describe(queues.get(request.name), request),
+    ListQueues(request) {
+      refuseUnmodelled(request.filter, "filters");
+      const all = queues.list(request.parent);
+      const { items, nextPageToken } = page(all, (queue) => queue.settings.name, request, 9800);
+      return { queues: items.map((queue) => describe(queue, request)), nextPageToken };
     },
   };
 }

@@ -5,7 +5,7 @@ import { LONGEST_WAIT, parseDuration, type Duration } from "../../contracts/dura
 import { show, TwinboxError } from "../../contracts/errors.js";
 import type { GoogleIssuer } from "../google-issuer.js";
 import { loopbackAgent } from "../loopback.js";
-import { methodsOf, type Fields } from "./methods.js";
+import { betaMethodsOf, methodsOf, type Fields } from "./methods.js";
 import { loadPeer } from "./peer.js";
 import { readQueue, type QueueResource } from "./queue-settings.js";
 import { Queues } from "./queues.js";
@@ -52,7 +52,7 @@ export interface LocalCloudTasks {
 }
 
 interface Protos {
-  google: { cloud: { tasks: { v2: { CloudTasks: Grpc.ServiceClientConstructor } } } };
+  google: { cloud: { tasks: Record<"v2" | "v2beta3", { CloudTasks: Grpc.ServiceClientConstructor }> } };
 }
 
 /** A strict, in-memory Cloud Tasks v2 server on loopback, for the official gRPC client. */
@@ -66,7 +66,8 @@ export async function startCloudTasks(options: CloudTasksOptions = {}): Promise<
     );
   }
   const { gax, loadProtos } = await loadPeer();
-  const { service } = (loadProtos() as unknown as Protos).google.cloud.tasks.v2.CloudTasks;
+  const { v2, v2beta3 } = (loadProtos() as unknown as Protos).google.cloud.tasks;
+  const { service } = v2.CloudTasks;
   const hasIssuer = issuer !== undefined;
   const dispatcher = loopbackAgent();
   const queues = new Queues({ dispatcher, issuer });
@@ -87,11 +88,9 @@ export async function startCloudTasks(options: CloudTasksOptions = {}): Promise<
 
   // Unlimited, so that a huge task gets INVALID_ARGUMENT and not what looks like a quota error.
   const server = new gax.grpc.Server({ "grpc.max_receive_message_length": -1 });
-  const handlers = Object.entries({ ...methods, CreateTask: createTask }).map(
-    ([name, method]) => [name, unary(method)] as const,
-  );
   // gRPC itself answers UNIMPLEMENTED for the methods left out.
-  server.addService(service, Object.fromEntries(handlers));
+  server.addService(service, handlersOf({ ...methods, CreateTask: createTask }));
+  server.addService(v2beta3.CloudTasks.service, handlersOf(betaMethodsOf(queues)));
   const port = await promisify(server.bindAsync.bind(server))(
     `127.0.0.1:${options.port ?? 0}`,
     gax.grpc.ServerCredentials.createInsecure(),
@@ -109,6 +108,12 @@ export async function startCloudTasks(options: CloudTasksOptions = {}): Promise<
       await dispatcher.destroy();
     },
   };
+}
+
+function handlersOf(
+  methods: Record<string, (request: Fields) => object>,
+): Grpc.UntypedServiceImplementation {
+  return Object.fromEntries(Object.entries(methods).map(([name, method]) => [name, unary(method)]));
 }
 
 function unary(method: (request: Fields) => object): Grpc.handleUnaryCall<Fields, object> {

@@ -8,7 +8,7 @@ import { isLoopback } from "../../identity/development-key.js";
 import type { Broker } from "../../ports/broker.js";
 import type { Identity } from "../../ports/identity.js";
 import { type Wiring, wiringOf } from "../../service/wiring.js";
-import { localTasksClient } from "../cloud-tasks/local-tasks-client.js";
+import { localTasksBetaClient, localTasksClient } from "../cloud-tasks/local-tasks-client.js";
 import type { LocalCloudTasks } from "../cloud-tasks/server.js";
 import type { GoogleIssuer } from "../google-issuer.js";
 import { accountOf, LOCATION, startLocalProject } from "./local-project.js";
@@ -50,10 +50,11 @@ export async function startLocalGoogle(options: LocalGoogleOptions): Promise<Loc
   for (const name of services) checkName(name, "A name in services");
 
   const local = await startLocalProject(`test-${randomUUID()}`, pubsubHost);
-  const { project, issuer, tasks, publisher = absentPublisher() } = local;
+  const { project, issuer, tasks, publisher = absentPublisher(), subscriber } = local;
   const tasksClient = await localTasksClient(tasks.host);
+  const tasksBeta = await localTasksBetaClient(tasks.host);
   return {
-    broker: gcp({ project, location: LOCATION, tasks: tasksClient, publisher }),
+    broker: gcp({ project, location: LOCATION, tasks: tasksClient, publisher, tasksBeta, subscriber }),
     identity: identityFor(services, issuer),
     async deploy(...deployed) {
       for (const service of deployed) {
@@ -67,7 +68,7 @@ export async function startLocalGoogle(options: LocalGoogleOptions): Promise<Loc
     tasks,
     issuer,
     accountOf,
-    close: async () => void (await Promise.all([tasksClient.close(), local.close()])),
+    close: async () => void (await Promise.all([tasksClient.close(), tasksBeta.close(), local.close()])),
   };
 }
 
@@ -90,7 +91,7 @@ function identityFor(services: readonly string[], issuer: GoogleIssuer): Identit
 /** Each call fails, and says how to start the emulator. Given no publisher, `gcp()` makes a real one. */
 function absentPublisher(): PublisherClient {
   const fail = (): Promise<never> => Promise.reject(noEmulator());
-  return { initialize: fail, publish: fail, listTopicSubscriptions: fail, close: fail };
+  return { initialize: fail, publish: fail, listTopicSubscriptions: fail, getTopic: fail, close: fail };
 }
 
 // Such a task would otherwise be retried in silence until the test timed out.

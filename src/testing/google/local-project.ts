@@ -1,3 +1,4 @@
+import type { SubscriberClient } from "../../brokers/gcp/clients.js";
 import type { PushSubscription, Queue, Resources } from "../../brokers/gcp/resources.js";
 import type { QueueResource } from "../cloud-tasks/queue-settings.js";
 import {
@@ -24,6 +25,8 @@ export interface LocalProject {
   readonly tasks: LocalCloudTasks;
   /** Set where an emulator was named. */
   readonly publisher: PubsubEmulator["publisher"] | undefined;
+  /** Shows each push as it was asked for, where the emulator knows only the signer in between. */
+  readonly subscriber: SubscriberClient | undefined;
   queueName(this: void, id: string): string;
   /** Creates what the Terraform modules would, and any topic that a subscription lacks. */
   apply(this: void, resources: Resources, urls: Urls, isWrapped?: boolean): Promise<void>;
@@ -49,7 +52,7 @@ export async function startLocalProject(
     },
   );
   const signer = await startPushSigner({ issuer });
-  const subscribed: string[] = [];
+  const pushes = new Map<string, object>();
   const queueName = (id: string): string =>
     `projects/${project}/locations/${LOCATION}/queues/${id}`;
 
@@ -80,6 +83,8 @@ export async function startLocalProject(
       topic: await ensureTopic(push.topic),
       enableMessageOrdering: true,
       ackDeadlineSeconds: push.ack_deadline_seconds,
+      expirationPolicy: {},
+      messageRetentionDuration: duration(31 * 86_400),
       retryPolicy: {
         minimumBackoff: duration(push.min_backoff_seconds),
         maximumBackoff: duration(push.max_backoff_seconds),
@@ -90,7 +95,11 @@ export async function startLocalProject(
       },
     };
     await pubsub().subscriber.createSubscription(subscription, callOptions());
-    subscribed.push(name);
+    pushes.set(name, {
+      ...subscription.pushConfig,
+      pushEndpoint: audience + push.path,
+      oidcToken: { serviceAccountEmail: email, audience },
+    });
   }
 
   return {
@@ -98,6 +107,7 @@ export async function startLocalProject(
     issuer,
     tasks,
     publisher: emulator?.publisher,
+    subscriber: emulator && showing(pushes, emulator.subscriber),
     queueName,
     async apply({ service, queues, topics, subscriptions }, urls, isWrapped = false) {
       const email = accountOf(service);
@@ -112,14 +122,26 @@ export async function startLocalProject(
     async close() {
       // The emulator would go on pushing to ports that other servers may get. It may be gone itself.
       await Promise.allSettled(
-        subscribed
-          .splice(0)
+        [...pushes.keys()]
           .map((name) =>
             pubsub().subscriber.deleteSubscription({ subscription: name }, callOptions()),
           ),
       );
       await Promise.all([emulator?.publisher.close(), emulator?.subscriber.close()]);
       await Promise.all([tasks.close(), signer.close(), issuer.close()]);
+    },
+  };
+}
+
+function showing(pushes: ReadonlyMap<string, object>, client: SubscriberClient): SubscriberClient {
+  return {
+    initialize: () => client.initialize(),
+    close: () => client.close(),
+    listSubscriptions: (request, options) => client.listSubscriptions(request, options),
+    async getSubscription(request, options) {
+      const [found] = await client.getSubscription(request, options);
+      const pushConfig = pushes.get(found.name ?? "");
+      return [{ ...found, ...(pushConfig && { pushConfig }) }];
     },
   };
 }

@@ -1,0 +1,162 @@
+import type { GetSubscriptionAttributesCommandOutput } from "@aws-sdk/client-sns";
+import ms from "ms";
+import type { Finding } from "../../ports/diagnosis.js";
+import { APPLY, type Fault, judge, missing, unseen } from "../shared/findings.js";
+import {
+  attributesOf,
+  findSubscription,
+  isDenied,
+  isMissing,
+  messagesIn,
+  type QueueAttributes,
+  urlOfQueue,
+} from "./inspection.js";
+import { type Resources, undeliveredOf } from "./resources.js";
+import type { Sns, Sqs } from "./sdk.js";
+import { MAX_EVENT_BYTES } from "./sns-topic.js";
+import { LIMITS, RETENTION_MS } from "./sqs-queue.js";
+
+const READ_QUEUE = "sqs:GetQueueUrl and sqs:GetQueueAttributes";
+
+export interface Account {
+  readonly sqs: Sqs;
+  readonly sns: Sns;
+  arnOf(this: void, service: "sqs" | "sns", name: string): string;
+}
+
+/** Compares what AWS has with what the Terraform module would make. FIFO is part of each name. */
+export async function examineResources(
+  { sqs, sns, arnOf }: Account,
+  { queues, topics, subscriptions }: Resources,
+  signal: AbortSignal,
+): Promise<Finding[]> {
+  function queue(name: string, faults: (found: QueueAttributes) => Fault[]): Promise<Finding[]> {
+    const title = `The SQS queue ${name}`;
+    return look(title, READ_QUEUE, async () =>
+      judge(title, faults(await attributesOf(sqs, await urlOfQueue(sqs, name)))),
+    );
+  }
+
+  function topic(name: string): Promise<Finding[]> {
+    const title = `The SNS topic ${name}`;
+    return look(title, "sns:ListSubscriptionsByTopic", async () => {
+      const any = await findSubscription(sns, arnOf("sns", name), () => true, signal);
+      const fix = "Apply a subscriber's Terraform.";
+      return judge(title, [[!any, "warning", "has no subscription, so its events wait.", fix]]);
+    });
+  }
+
+  async function subscription(name: string, topicName: string): Promise<Finding[]> {
+    const title = `The subscription of ${name} to the SNS topic ${topicName}`;
+    const needs = "sns:ListSubscriptionsByTopic and sns:GetSubscriptionAttributes";
+    const fix = `Apply the publisher's Terraform, and then this service's.`;
+    const examine = async (): Promise<Finding[]> => {
+      const SubscriptionArn = await findSubscription(
+        sns,
+        arnOf("sns", topicName),
+        ({ Endpoint }) => Endpoint === arnOf("sqs", name),
+        signal,
+      );
+      if (!SubscriptionArn) return [missing(title)];
+      const { Attributes = {} } = await sns.call<GetSubscriptionAttributesCommandOutput>(
+        (sdk) => new sdk.GetSubscriptionAttributesCommand({ SubscriptionArn }),
+      );
+      return judge(title, subscriptionFaults(Attributes));
+    };
+    return look(title, needs, examine, fix);
+  }
+
+  const findings = await Promise.all([
+    ...Object.values(queues).map(({ name }) =>
+      queue(name, (found) => queueFaults(found, LIMITS.payloadBytes)),
+    ),
+    ...Object.values(topics).map(({ name }) => topic(name)),
+    ...Object.values(subscriptions).flatMap(({ name, topic }) => [
+      queue(name, (found) => [
+        ...queueFaults(found, MAX_EVENT_BYTES),
+        ...intakeFaults(found, arnOf("sns", topic)),
+      ]),
+      queue(undeliveredOf(name), (found) => [
+        [
+          messagesIn(found) > 0,
+          "failure",
+          `holds about ${messagesIn(found)} of the events, which SNS could not deliver.`,
+          `Apply this service's Terraform, then send each body to ${name} within 14 days.`,
+        ],
+        ...intakeFaults(found, arnOf("sns", topic)),
+      ]),
+      subscription(name, topic),
+    ]),
+  ]);
+  return findings.flat();
+}
+
+async function look(
+  title: string,
+  permission: string,
+  examine: () => Promise<Finding[]>,
+  fixIfMissing = APPLY,
+): Promise<Finding[]> {
+  try {
+    return await examine();
+  } catch (error) {
+    if (isMissing(error)) return [missing(title, fixIfMissing)];
+    return [unseen(title, permission, error, isDenied(error))];
+  }
+}
+
+function queueFaults(found: QueueAttributes, largest: number): Fault[] {
+  const retention = Number(found.MessageRetentionPeriod) * 1000;
+  return [
+    [
+      found.RedrivePolicy,
+      "failure",
+      "has a redrive policy, which takes messages away that are neither delivered nor dead letters.",
+      "Remove the policy, and move back what its dead-letter queue holds.",
+    ],
+    [
+      retention < RETENTION_MS,
+      "failure",
+      `deletes a message after ${ms(retention || 0)}, and the bridge counts on ${ms(RETENTION_MS)}.`,
+    ],
+    [
+      Number(found.MaximumMessageSize) < largest,
+      "failure",
+      `refuses messages above ${found.MaximumMessageSize} bytes, and twinbox lets ${largest} through.`,
+    ],
+    [Number(found.DelaySeconds) > 0, "warning", `delays every message by ${found.DelaySeconds} s.`],
+  ];
+}
+
+// A policy may admit the topic by a pattern, so one that does not name it is only in doubt.
+function intakeFaults({ Policy, KmsMasterKeyId }: QueueAttributes, topicArn: string): Fault[] {
+  return [
+    [!Policy, "failure", "has no policy, so it refuses every event from SNS."],
+    [
+      Policy && !Policy.includes(`"${topicArn}"`),
+      "warning",
+      `has a policy that does not name ${topicArn}, so it may refuse its events.`,
+    ],
+    [
+      KmsMasterKeyId === "alias/aws/sqs",
+      "failure",
+      "is encrypted with AWS's own KMS key, which SNS may not use.",
+    ],
+  ];
+}
+
+function subscriptionFaults(found: Readonly<Record<string, string>>): Fault[] {
+  return [
+    [
+      (found.FilterPolicy ?? "{}") !== "{}",
+      "failure",
+      "has a filter policy, so some events never reach it.",
+    ],
+    [
+      found.RawMessageDelivery !== "true",
+      "warning",
+      "lacks raw delivery, so each event is wrapped, and a large one may not fit its queue.",
+    ],
+    [!found.RedrivePolicy, "warning", "has no redrive policy, so SNS drops what the queue refuses."],
+  ];
+}
