@@ -77,7 +77,10 @@ function startChecks(visit: Visit): Check[] {
   const checks: Check[] = [["store", stores.get(store)!]];
   if (hub !== store) checks.push(["hub", stores.get(hub)!]);
   if (managed) {
-    const findings = run((signal) => managed.diagnose?.({ signal, inboxKeep }) ?? [NO_DIAGNOSIS]);
+    const { accounts } = wiring.credentials;
+    const findings = run(
+      (signal) => managed.diagnose?.({ signal, inboxKeep, accounts }) ?? [NO_DIAGNOSIS],
+    );
     checks.push(["broker", findings]);
   } else if (contract.publishes.length + contract.subscribes.length > 0) {
     checks.push(["hub", reading([hub], () => checkHub(visit))]);

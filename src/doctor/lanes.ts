@@ -46,7 +46,7 @@ async function troubleOf(
   if (state === "orphaned") {
     return {
       level: pending > 0 ? "failure" : "warning",
-      seen: `"${name}" is not declared here, but is still known to the store, with ${waiting} and ${dead} dead.`,
+      seen: `"${name}" is not declared here, but the store or the broker still has it, with ${waiting} and ${dead} dead.`,
       fix: `Declare it again, or run "twinbox retire ${name}". During a deploy, wait for it to end.`,
     };
   }

@@ -8,6 +8,7 @@ import { leasesIn, withConnection } from "../ports/look-up.js";
 import { newToken, ownerOf } from "../ports/marks.js";
 import type { RelaySetup } from "../relay/relay-setup.js";
 import type { Leased } from "./activity.js";
+import { type Remains, remainsOf } from "./broker-orphans.js";
 import { endPause, noSuchLane } from "./pausing.js";
 import { addUp, checkProgress, inBatches, operationsOf, type Progress } from "./shelves.js";
 import { sum } from "./status.js";
@@ -66,11 +67,12 @@ export async function retire(
   operationsOf(setup.store, "retire()");
   const hub = operationsOf(setup.binding.deliveries, "retire()");
   const { orphans: all, registrations } = await survey(setup);
-  const orphans = orphansNamed(setup, name, all);
+  const remains = await remainsOf(setup.binding, name);
+  const orphans = orphansNamed(setup, name, all, remains);
   const leases = orphans.flatMap((orphan) => orphan.leases);
   const { pending, dead, oldestAt } = sum(orphans.flatMap(({ count }) => count ?? []));
   const wasRegistered = orphans.some(({ isRegistered }) => isRegistered);
-  const notice = noticeFor(setup, name, registrations);
+  const notice = remains.notice ?? noticeFor(setup, name, registrations);
   const before = { pending, dead, oldestAt, wasRegistered, removed: 0, notice };
   for (const lease of leases) await refuseIfHeld(lease);
   if (options.dryRun) return before;
@@ -101,18 +103,24 @@ function isDeclared({ contract }: RelaySetup, name: string): boolean {
 }
 
 // A name can be both declared and orphaned: a command that is now only received, for example.
-function orphansNamed(setup: RelaySetup, name: string, all: readonly Orphan[]): Orphan[] {
+function orphansNamed(
+  setup: RelaySetup,
+  name: string,
+  all: readonly Orphan[],
+  remains: Remains,
+): Orphan[] {
   const { service, contract, binding } = setup;
   const orphans = all.filter(({ lane }) => lane.name === name);
   const wouldUnregisterIt =
     kindOf(contract, name) !== "command" && orphans.some(({ isRegistered }) => isRegistered);
-  if (orphans.length > 0 && !wouldUnregisterIt) return orphans;
+  if ((orphans.length > 0 || remains.isFound) && !wouldUnregisterIt) return orphans;
   if (isDeclared(setup, name)) {
     throw new TwinboxError(
       "STILL_IN_USE",
       `"${service}" still declares "${name}". Take it out of the config and deploy that, then retire it.`,
     );
   }
+  if (remains.isInDoubt) return [];
   const lanes = [...all, ...binding.lanes].map(({ lane }) => lane.name);
   const { message } = noSuchLane(service, name, lanes);
   throw new TwinboxError("NOT_DECLARED", `Nothing of that name is left to retire. ${message}`);

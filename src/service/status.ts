@@ -7,6 +7,7 @@ import { leasesIn } from "../ports/look-up.js";
 import { orphanProblem } from "../ports/orphans.js";
 import type { RelaySetup } from "../relay/relay-setup.js";
 import { type Activity, mostTelling, readActivity } from "./activity.js";
+import { recentOrphans, withBrokerOrphans } from "./broker-orphans.js";
 import { countLanes, type Orphan, survey } from "./survey.js";
 
 // Longer than the gap between two runs of a scheduled drain().
@@ -43,6 +44,7 @@ export async function countPending(setup: RelaySetup): Promise<number> {
 
 export async function readStatus(setup: RelaySetup): Promise<Status> {
   const { contract, binding } = setup;
+  const atBroker = recentOrphans(binding);
   const { counts, registrations, orphans } = await survey(setup);
   const problems = new Map([
     ...(await neglectedSubscriptions(setup, registrations)),
@@ -85,7 +87,8 @@ export async function readStatus(setup: RelaySetup): Promise<Status> {
     problem: orphanProblem(lane, isRegistered),
   });
   const names = new Set(binding.lanes.map(({ lane }) => lane.name));
-  const lanes = [...[...names].map(declared), ...orphans.map(orphaned)];
+  const inStores = [...[...names].map(declared), ...orphans.map(orphaned)];
+  const lanes = withBrokerOrphans(inStores, await atBroker);
   return { pending: total(lanes, "pending"), dead: total(lanes, "dead"), lanes };
 }
 

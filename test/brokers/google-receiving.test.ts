@@ -1,10 +1,11 @@
 import express from "express";
 import { command, event, subscription, withContext } from "twinbox";
-import { gcp, googleIdentity, type GoogleIdentityOptions } from "twinbox/gcp";
+import { googleIdentity, type GoogleIdentityOptions } from "twinbox/gcp";
 import { toNodeHandler } from "twinbox/node";
 import { startGoogleIssuer } from "twinbox/testing";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { sqliteDatabase } from "../support/databases.js";
+import { offlineGcp } from "../support/local-google.js";
 import { accountOf } from "../support/local-google.js";
 import { refusalOf, untyped } from "../support/refusal.js";
 import { outcomeOf, tokenOf } from "../support/requests.js";
@@ -36,7 +37,7 @@ async function setUp(options: Partial<GoogleIdentityOptions> = {}, urls = {}) {
   const shop = testService({
     name: "shop",
     store: (await sqliteDatabase()).open(),
-    broker: gcp({ project: "acme", location: "europe-west1" }),
+    broker: offlineGcp(),
     identity: googleIdentity({ serviceAccounts, certsUrl: issuer.certsUrl, ...options }),
     receives: [job],
     subscribes: [onPaid],

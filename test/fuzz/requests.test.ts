@@ -3,11 +3,11 @@ import { connect } from "node:net";
 import { text } from "node:stream/consumers";
 import fc from "fast-check";
 import { command } from "twinbox";
-import { gcp } from "twinbox/gcp";
 import { toLambdaHandler } from "twinbox/lambda";
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { onEachStore, sqliteDatabase, type TestDatabase } from "../support/databases.js";
+import { offlineGcp } from "../support/local-google.js";
 import { jobRequest, outcomeOf, tokenOf } from "../support/requests.js";
 import { routeServer, testService } from "../support/services.js";
 import { anyText, cases, damaged, json, name, storedText } from "./arbitraries.js";
@@ -26,7 +26,7 @@ async function openShop(db: TestDatabase) {
   const shop = testService({
     name: "shop",
     store: db.open(),
-    broker: gcp({ project: "acme", location: "europe-west1" }),
+    broker: offlineGcp(),
     receives: [job],
     urls: { shop: server.url },
   });

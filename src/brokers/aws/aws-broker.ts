@@ -116,7 +116,9 @@ function bindTo(options: AwsOptions, contract: Contract, store: Store): Binding 
           orphans().then(orphanFindings),
         ]);
         const hasInbox = receives.length + subscribes.length > 0;
-        return findings.flat().concat(hasInbox ? retentionFinding("SQS", RETENTION_MS, inboxKeep) : []);
+        return findings
+          .flat()
+          .concat(hasInbox ? retentionFinding("SQS", RETENTION_MS, inboxKeep) : []);
       },
       close: async () => void (await Promise.all([sqs.close(), sns.close()])),
     },

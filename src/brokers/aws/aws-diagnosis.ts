@@ -157,6 +157,10 @@ function subscriptionFaults(found: Readonly<Record<string, string>>): Fault[] {
       "warning",
       "lacks raw delivery, so each event is wrapped, and a large one may not fit its queue.",
     ],
-    [!found.RedrivePolicy, "warning", "has no redrive policy, so SNS drops what the queue refuses."],
+    [
+      !found.RedrivePolicy,
+      "warning",
+      "has no redrive policy, so SNS drops what the queue refuses.",
+    ],
   ];
 }

@@ -50,5 +50,5 @@ function removal(url: string, queue: string, isUndelivered: boolean, isFed: bool
     isFed && !isUndelivered
       ? `If SNS still feeds it, run "aws sns unsubscribe" for the subscription whose endpoint ends in :${queue}. `
       : "";
-  return `${cut}${save} Then take it out of Terraform's state, and run: aws sqs delete-queue --queue-url ${url}`;
+  return `${cut}${save} Then take it out of Terraform's state, and run "aws sqs delete-queue --queue-url ${url}".`;
 }

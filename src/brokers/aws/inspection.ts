@@ -1,5 +1,8 @@
 import type { Subscription, ListSubscriptionsByTopicCommandOutput } from "@aws-sdk/client-sns";
-import type { GetQueueAttributesCommandOutput, GetQueueUrlCommandOutput } from "@aws-sdk/client-sqs";
+import type {
+  GetQueueAttributesCommandOutput,
+  GetQueueUrlCommandOutput,
+} from "@aws-sdk/client-sqs";
 import type { Sns, Sqs } from "./sdk.js";
 
 export type QueueAttributes = NonNullable<GetQueueAttributesCommandOutput["Attributes"]>;

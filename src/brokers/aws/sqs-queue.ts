@@ -41,7 +41,10 @@ export function sqsQueue(
   { name, type, share }: QueueOptions,
 ): { queue: Queue; outletFor(this: void, lane: Lane): Outlet } {
   const title = `The queue ${name}`;
-  const url = new LazyClient(() => urlOfQueue(sqs, name), () => {});
+  const url = new LazyClient(
+    () => urlOfQueue(sqs, name),
+    () => {},
+  );
   const target: BatchTarget = {
     title,
     isFifo: name.endsWith(".fifo"),

@@ -108,7 +108,7 @@ export async function createSubscriber(
   return new v1.SubscriberClient(await pubsubConfig(projectId, location));
 }
 
-async function pubsubConfig(projectId: string, location: string): Promise<object> {
+async function pubsubConfig(projectId: string, location: string): Promise<typeof CHANNEL> {
   const { PubSub } = await importPubSub();
   // Pub/Sub keeps a key's order only among messages that were published in one region.
   const apiEndpoint = process.env.PUBSUB_EMULATOR_HOST || `${location}-pubsub.googleapis.com:443`;

@@ -142,7 +142,9 @@ function projectOf(options: GcpOptions, publisher: Project["publisher"]): Projec
   const isEmulated = (): boolean => Boolean(process.env.PUBSUB_EMULATOR_HOST);
   const hasOwn = Boolean(options.tasks ?? options.publisher);
   const lacking = (option: string): Promise<never> =>
-    Promise.reject(new Error(`beside your own clients or an emulator, gcp() needs "${option}" too`));
+    Promise.reject(
+      new Error(`beside your own clients or an emulator, gcp() needs "${option}" too`),
+    );
   return {
     name: `projects/${project}`,
     region: `projects/${project}/locations/${location}`,

@@ -16,7 +16,8 @@ type Duration = PubsubProtos.google.protobuf.IDuration | null | undefined;
 export const RETENTION_MS: number = ms("31d");
 
 const NOT_FOUND = 5;
-const REPLACE = "That cannot be edited: declare a subscription with a new name, and retire this one.";
+const REPLACE =
+  "That cannot be edited: declare a subscription with a new name, and retire this one.";
 
 /** Where a broker should post, and as whom. */
 interface Target {
@@ -192,7 +193,8 @@ function urlFault(found: string, { url }: Target): Fault {
 
 function tokenFaults(token: Token | null | undefined, { audience, accounts }: Target): Fault[] {
   const account = token?.serviceAccountEmail;
-  if (!account) return [[true, "failure", "sends no ID token, so the receiver refuses every request."]];
+  if (!account)
+    return [[true, "failure", "sends no ID token, so the receiver refuses every request."]];
   return [
     [
       accounts && !accounts.includes(account.toLowerCase()),

@@ -42,7 +42,7 @@ export async function findOrphans(project: Project, resources: Resources): Promi
         messages: await tasksIn(project, `${project.region}/queues/${id}`),
         fix:
           `Keep its receiver's route until it is empty. Then take it out of Terraform's state, and ` +
-          `run: gcloud tasks queues delete ${id} --location ${location} --project ${projectId}`,
+          `run "gcloud tasks queues delete ${id} --location ${location} --project ${projectId}".`,
       })),
     );
   }
@@ -50,7 +50,10 @@ export async function findOrphans(project: Project, resources: Resources): Promi
   async function subscriptions(): Promise<Orphan[]> {
     const ids = await undeclared(resources.subscriptions, (pageToken) =>
       ask(project.subscriber, (client, options) =>
-        client.listSubscriptions({ project: project.name, pageSize: PAGE_SIZE, pageToken }, options),
+        client.listSubscriptions(
+          { project: project.name, pageSize: PAGE_SIZE, pageToken },
+          options,
+        ),
       ),
     );
     return ids.map((id) => ({
@@ -60,7 +63,7 @@ export async function findOrphans(project: Project, resources: Resources): Promi
       messages: null,
       fix:
         `It collects every event of its topic. To handle them, declare it again. To drop them, take ` +
-        `it out of Terraform's state, and run: gcloud pubsub subscriptions delete ${id} --project ${projectId}`,
+        `it out of Terraform's state, and run "gcloud pubsub subscriptions delete ${id} --project ${projectId}".`,
     }));
   }
 

@@ -2,7 +2,12 @@ import { within } from "../../contracts/time-limit.js";
 import type { LazyClient } from "../shared/lazy-client.js";
 import { unseen } from "../shared/findings.js";
 import { statusOf } from "./call-errors.js";
-import { callOptions, type PublisherClient, type SubscriberClient, type TasksBetaClient } from "./clients.js";
+import {
+  callOptions,
+  type PublisherClient,
+  type SubscriberClient,
+  type TasksBetaClient,
+} from "./clients.js";
 
 const PERMISSION_DENIED = 7;
 // A call's own deadline does not cover the search for credentials.
@@ -28,6 +33,10 @@ export function ask<Client, Answer>(
   return within(LOOK_MS, answer, () => new Error(`no answer within ${LOOK_MS} ms`));
 }
 
-export function notSeen(title: string, permission: string, error: unknown): ReturnType<typeof unseen> {
+export function notSeen(
+  title: string,
+  permission: string,
+  error: unknown,
+): ReturnType<typeof unseen> {
   return unseen(title, permission, error, statusOf(error) === PERMISSION_DENIED);
 }

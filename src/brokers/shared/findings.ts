@@ -5,7 +5,12 @@ import type { Finding } from "../../ports/diagnosis.js";
 export const APPLY = `Run "twinbox terraform", and apply this service's Terraform.`;
 
 /** Whether it is so, how grave that is, and a sentence that goes on from the resource's title. */
-export type Fault = readonly [isSo: unknown, level: "failure" | "warning", seen: string, fix?: string];
+export type Fault = readonly [
+  isSo: unknown,
+  level: "failure" | "warning",
+  seen: string,
+  fix?: string,
+];
 
 export function judge(title: string, faults: readonly Fault[]): Finding[] {
   const found = faults

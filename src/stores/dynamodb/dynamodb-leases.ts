@@ -36,7 +36,10 @@ export function leaseOperations(table: Table): Pick<Operations, "leases" | "putL
     leases: (lanes) => liveLeases(table, lanes),
     async putLease({ lane, token }, ms) {
       const values = { token, endsAt: endOf(ms) };
-      await table.update(leasePk(lane), { update: "SET #token = :token, #endsAt = :endsAt", values });
+      await table.update(leasePk(lane), {
+        update: "SET #token = :token, #endsAt = :endsAt",
+        values,
+      });
     },
   };
 }

@@ -55,7 +55,10 @@ export function dynamodbRows(table: Table, records?: Records): RowOperations {
 
     async change(scope, action, filter, after) {
       if (filter.state === "any") {
-        throw new TwinboxError("UNSUPPORTED", "On DynamoDB, only pruning removes published messages.");
+        throw new TwinboxError(
+          "UNSUPPORTED",
+          "On DynamoDB, only pruning removes published messages.",
+        );
       }
       const search = { table, records, scope, filter };
       for await (const batch of candidates(search, after)) {

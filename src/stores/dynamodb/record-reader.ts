@@ -38,7 +38,10 @@ interface Head {
 const sidePkOf = ({ id, queue }: Entry): string => queue ?? ROW_PREFIX + id;
 const keysOf = (hits: readonly Hit[]): string[] => hits.map(({ pk }) => pk);
 
-export function pendingRecords(records: Records, from: string = EVERYTHING.from): AsyncGenerator<Hit[]> {
+export function pendingRecords(
+  records: Records,
+  from: string = EVERYTHING.from,
+): AsyncGenerator<Hit[]> {
   const range = { ...EVERYTHING, from };
   const hits = walk(records.table, recordIndex(records), shardNames(""), range, RECORDS_AT_ONCE);
   return batches(hits, RECORDS_AT_ONCE);

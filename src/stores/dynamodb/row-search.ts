@@ -52,7 +52,10 @@ export interface Search {
 /** The index holds no message's id, so a search by id reads every row of the states that it covers. */
 export async function* candidates(search: Search, after?: string): AsyncGenerator<Candidates> {
   const { scope, filter } = search;
-  if (filter.positions) return yield* named(search, filter.positions, after);
+  if (filter.positions) {
+    yield* named(search, filter.positions, after);
+    return;
+  }
   const stops: readonly (Shelf | "records")[] = STOPS[filter.state];
   const from = after === undefined ? undefined : parsePosition(after);
   const [, start = "dead", place = `${scope.box}/${from?.id}/~`] =
@@ -132,7 +135,9 @@ function* named(
     const parsed = some.map(parsePosition);
     const read = async (): Promise<Found[]> => {
       const keys = parsed.flatMap(({ record }) => record ?? []);
-      const carried = records ? await carriedBy(records, new Map(keys.map((key) => [key, ""]))) : [];
+      const carried = records
+        ? await carriedBy(records, new Map(keys.map((key) => [key, ""])))
+        : [];
       const items = await table.getMany(parsed.map(({ id }) => ROW_PREFIX + id));
       for (const { item } of carried) items.set(item.pk as string, item);
       return some.flatMap((position, at) => {

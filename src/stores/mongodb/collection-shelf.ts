@@ -2,7 +2,15 @@ import type { Lane } from "../../ports/lane.js";
 import type { RowFilter } from "../../ports/operations.js";
 import { type Calls, fromNow, literals, PATIENT_MS, type Statement } from "./calls.js";
 import { UNSETTLED } from "./schema.js";
-import { type Counted, counting, type Entry, matching, type Shelf, stateWanted, toLaneCounts } from "./shelf.js";
+import {
+  type Counted,
+  counting,
+  type Entry,
+  matching,
+  type Shelf,
+  stateWanted,
+  toLaneCounts,
+} from "./shelf.js";
 import { SIZE, upTo } from "./stored-message.js";
 
 interface Head extends Entry {

@@ -79,7 +79,8 @@ export function mongodbDocument<Db extends MongodbDatabase>(
     inbox: documentInbox(calls, reach, checkOnce),
     failures: mongodbFailures(calls),
     ...mongodbOperations(calls, shelves, collectionShelf(calls, BOXES.outbox, keep)),
-    diagnose: (examination) => diagnoseMongodb(calls, layouts, () => refuseSharding(calls), examination),
+    diagnose: (examination) =>
+      diagnoseMongodb(calls, layouts, () => refuseSharding(calls), examination),
     hub: mongodbHub(calls),
     async connect() {
       await check();

@@ -26,7 +26,9 @@ export async function diagnoseMongodb(
   const version = versionFinding(await versionOf(calls), VERSION, place);
   if (version.level !== "ok") return [version];
 
-  const indexes = await Promise.all([...LAYOUTS, ...records].map((one) => checkIndexes(calls, one)));
+  const indexes = await Promise.all(
+    [...LAYOUTS, ...records].map((one) => checkIndexes(calls, one)),
+  );
   const server: Finding =
     kind === "standalone"
       ? {
@@ -49,13 +51,11 @@ async function checkIndexes(calls: Calls, { name, indexes }: Layout): Promise<Fi
   }
   const findings = found
     .filter((index) => index.expireAfterSeconds !== undefined)
-    .map(
-      (index): Finding => ({
-        level: "warning",
-        seen: `The TTL index ${index.name} deletes documents of ${name}, whatever twinbox still keeps in them.`,
-        fix: "Drop it, or let documents expire only long after their last message.",
-      }),
-    );
+    .map((index): Finding => ({
+      level: "warning",
+      seen: `The TTL index ${index.name} deletes documents of ${name}, whatever twinbox still keeps in them.`,
+      fix: "Drop it, or let documents expire only long after their last message.",
+    }));
   const missing = indexes.filter((wanted) => !found.some((index) => index.name === wanted.name));
   if (missing.length === 0) return findings;
   const seen = `The collection ${name} lacks these indexes: ${missing.map((one) => one.name).join(", ")}.`;

@@ -14,9 +14,12 @@ export function mongodbHub(calls: Calls): Hub {
 
   // With no transaction, nothing keeps a subscription from being retired during a fan-out.
   async function takeBackFromRetired(topic: string, copies: readonly Fields[]): Promise<void> {
-    const current = new Set((await subscribersOf(topic)).map((one) => `${one.service}/${one.name}`));
+    const current = new Set(
+      (await subscribersOf(topic)).map((one) => `${one.service}/${one.name}`),
+    );
     const late = copies.filter(({ service, lane }) => !current.has([service, lane].join("/")));
-    if (late.length > 0) await calls.remove(BOXES.deliveries, { _id: { $in: late.map(({ _id }) => _id) } });
+    if (late.length > 0)
+      await calls.remove(BOXES.deliveries, { _id: { $in: late.map(({ _id }) => _id) } });
   }
 
   return {
@@ -45,7 +48,10 @@ export function mongodbHub(calls: Calls): Hub {
       const subscribers = await subscribersOf(topic);
       const nextPosition = positions();
       const copies = subscribers.flatMap(({ service, name }) =>
-        messages.map((message) => ({ _id: nextPosition(), ...deliveryFields(service, name, message) })),
+        messages.map((message) => ({
+          _id: nextPosition(),
+          ...deliveryFields(service, name, message),
+        })),
       );
       // A fence for each command, since all of them together may take longer than a lease.
       for (const chunk of copies.length ? chunks(copies, (fields) => fields) : [[]]) {

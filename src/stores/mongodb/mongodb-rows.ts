@@ -13,7 +13,9 @@ const BATCH = 1000;
 /** `archive` is where published messages go when they leave the outbox's records. */
 export function mongodbRows(calls: Calls, shelves: Shelves, archive?: Shelf): RowOperations {
   function shelvesFor({ box }: Scope, { state }: RowFilter): Shelf[] {
-    return archive && box === "outbox" && state === "any" ? [shelves[box], archive] : [shelves[box]];
+    return archive && box === "outbox" && state === "any"
+      ? [shelves[box], archive]
+      : [shelves[box]];
   }
 
   async function select(
@@ -48,7 +50,10 @@ export function mongodbRows(calls: Calls, shelves: Shelves, archive?: Shelf): Ro
 
   return {
     async list(scope, filter, limit, after) {
-      const rows = await fetch(shelvesFor(scope, filter), await select(scope, filter, limit, after));
+      const rows = await fetch(
+        shelvesFor(scope, filter),
+        await select(scope, filter, limit, after),
+      );
       // One may have been replayed between the two reads.
       return rows.filter(({ diedAt }) => filter.state !== "dead" || diedAt !== undefined);
     },

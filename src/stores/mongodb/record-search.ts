@@ -65,7 +65,10 @@ export function recordSearch(
     async select(service, filter, limit, after = "") {
       const among = async (positions = filter.positions): Promise<string[]> => {
         const found = await findMatches(calls, names, service, { ...filter, positions });
-        return found.map(({ _id }) => _id).filter((position) => position > after).sort();
+        return found
+          .map(({ _id }) => _id)
+          .filter((position) => position > after)
+          .sort();
       };
       if (filter.id !== undefined || filter.positions) return (await among()).slice(0, limit);
 
@@ -76,7 +79,7 @@ export function recordSearch(
       const { $gt, $lt } = startingWith(isDead ? `${service}/x/${lane}` : lane);
       const start = isDead && after ? slotOf(service, after, "x") : after;
       const found: string[] = [];
-      for (let from = start > $gt ? start : $gt; found.length < limit && from < $lt; ) {
+      for (let from = start > $gt ? start : $gt; found.length < limit && from < $lt;) {
         const window = await firstIn(field, { $gt: from, $lt }, WINDOW);
         if (window.length > 0) found.push(...(await among(window.map(({ _id }) => _id))));
         from = window[WINDOW - 1]?.[field] ?? $lt;

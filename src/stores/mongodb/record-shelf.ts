@@ -12,7 +12,15 @@ import {
   slotOf,
   slotsFrom,
 } from "./record-format.js";
-import { holding, inEach, scanSlots, scanTurns, startingWith, UNPACK, withMessage } from "./record-scans.js";
+import {
+  holding,
+  inEach,
+  scanSlots,
+  scanTurns,
+  startingWith,
+  UNPACK,
+  withMessage,
+} from "./record-scans.js";
 import { findMatches, recordSearch } from "./record-search.js";
 import { isTooLarge } from "./record-size.js";
 import { InvalidRecords, removing, updateRecords } from "./record-updates.js";
@@ -176,7 +184,10 @@ export function recordShelf(calls: Calls, names: readonly string[], keep: number
       const found = await findMatches(patient, names, service, chosen);
       // By its slot, a dead message that is replayed meanwhile stays.
       const by = chosen.state === "dead" ? "slot" : "_id";
-      await remove(by, found.map((message) => message[by]));
+      await remove(
+        by,
+        found.map((message) => message[by]),
+      );
       return found.length;
     },
   };

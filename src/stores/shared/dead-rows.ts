@@ -2,7 +2,9 @@ import type { Operations, RowAction } from "../../ports/operations.js";
 import type { Backlog } from "../../ports/store.js";
 
 /** The dead-letter calls of a backlog, for a store that has `Operations`. */
-export function deadRowsOver(operations: Pick<Operations, "list" | "change">): Omit<Backlog, "count"> {
+export function deadRowsOver(
+  operations: Pick<Operations, "list" | "change">,
+): Omit<Backlog, "count"> {
   const changeAll =
     (action: RowAction): Backlog["replay"] =>
     async (scope, { id, lane }) => {

@@ -1,4 +1,5 @@
 import type { CloudTasksClient, v2beta3 } from "@google-cloud/tasks";
+import type { ClientOptions } from "google-gax";
 import { show, TwinboxError } from "../../contracts/errors.js";
 import { isLoopback } from "../../identity/development-key.js";
 import { loadPeer } from "./peer.js";
@@ -15,7 +16,7 @@ export async function localTasksBetaClient(host: string): Promise<v2beta3.CloudT
   return new (await loadPeer()).tasks.v2beta3.CloudTasksClient(options);
 }
 
-async function optionsFor(host: string): Promise<object> {
+async function optionsFor(host: string): Promise<ClientOptions> {
   const url = URL.canParse(`grpc://${host}`) && new URL(`grpc://${host}`);
   if (!url || !url.port || !isLoopback(url)) {
     throw new TwinboxError(

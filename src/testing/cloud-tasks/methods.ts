@@ -92,7 +92,9 @@ export function betaMethodsOf(queues: Queues): Record<string, Method> {
     const queue = { ...toProtoQueue(settings, paused), httpTarget: settings.httpTarget };
     if (!readMask) return queue;
     const fields = Object.entries({ ...queue, stats: { tasksCount: counts.pending } });
-    const paths = readMask.paths.map((path) => path.replace(/_(.)/g, (_, c: string) => c.toUpperCase()));
+    const paths = readMask.paths.map((path) =>
+      path.replace(/_(.)/g, (_, c: string) => c.toUpperCase()),
+    );
     return Object.fromEntries(fields.filter(([field]) => paths.includes(field)));
   });
 }

@@ -52,7 +52,9 @@ export interface LocalCloudTasks {
 }
 
 interface Protos {
-  google: { cloud: { tasks: Record<"v2" | "v2beta3", { CloudTasks: Grpc.ServiceClientConstructor }> } };
+  google: {
+    cloud: { tasks: Record<"v2" | "v2beta3", { CloudTasks: Grpc.ServiceClientConstructor }> };
+  };
 }
 
 /** A strict, in-memory Cloud Tasks v2 server on loopback, for the official gRPC client. */

@@ -54,7 +54,14 @@ export async function startLocalGoogle(options: LocalGoogleOptions): Promise<Loc
   const tasksClient = await localTasksClient(tasks.host);
   const tasksBeta = await localTasksBetaClient(tasks.host);
   return {
-    broker: gcp({ project, location: LOCATION, tasks: tasksClient, publisher, tasksBeta, subscriber }),
+    broker: gcp({
+      project,
+      location: LOCATION,
+      tasks: tasksClient,
+      publisher,
+      tasksBeta,
+      subscriber,
+    }),
     identity: identityFor(services, issuer),
     async deploy(...deployed) {
       for (const service of deployed) {
@@ -68,7 +75,8 @@ export async function startLocalGoogle(options: LocalGoogleOptions): Promise<Loc
     tasks,
     issuer,
     accountOf,
-    close: async () => void (await Promise.all([tasksClient.close(), tasksBeta.close(), local.close()])),
+    close: async () =>
+      void (await Promise.all([tasksClient.close(), tasksBeta.close(), local.close()])),
   };
 }
 
@@ -91,7 +99,13 @@ function identityFor(services: readonly string[], issuer: GoogleIssuer): Identit
 /** Each call fails, and says how to start the emulator. Given no publisher, `gcp()` makes a real one. */
 function absentPublisher(): PublisherClient {
   const fail = (): Promise<never> => Promise.reject(noEmulator());
-  return { initialize: fail, publish: fail, listTopicSubscriptions: fail, getTopic: fail, close: fail };
+  return {
+    initialize: fail,
+    publish: fail,
+    listTopicSubscriptions: fail,
+    getTopic: fail,
+    close: fail,
+  };
 }
 
 // Such a task would otherwise be retried in silence until the test timed out.

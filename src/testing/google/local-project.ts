@@ -25,7 +25,7 @@ export interface LocalProject {
   readonly tasks: LocalCloudTasks;
   /** Set where an emulator was named. */
   readonly publisher: PubsubEmulator["publisher"] | undefined;
-  /** Shows each push as it was asked for, where the emulator knows only the signer in between. */
+  /** Shows subscriptions as Google would. The emulator pushes to the signer, and keeps 7 days at most. */
   readonly subscriber: SubscriberClient | undefined;
   queueName(this: void, id: string): string;
   /** Creates what the Terraform modules would, and any topic that a subscription lacks. */
@@ -52,7 +52,7 @@ export async function startLocalProject(
     },
   );
   const signer = await startPushSigner({ issuer });
-  const pushes = new Map<string, object>();
+  const asked = new Map<string, object>();
   const queueName = (id: string): string =>
     `projects/${project}/locations/${LOCATION}/queues/${id}`;
 
@@ -84,7 +84,6 @@ export async function startLocalProject(
       enableMessageOrdering: true,
       ackDeadlineSeconds: push.ack_deadline_seconds,
       expirationPolicy: {},
-      messageRetentionDuration: duration(31 * 86_400),
       retryPolicy: {
         minimumBackoff: duration(push.min_backoff_seconds),
         maximumBackoff: duration(push.max_backoff_seconds),
@@ -95,10 +94,13 @@ export async function startLocalProject(
       },
     };
     await pubsub().subscriber.createSubscription(subscription, callOptions());
-    pushes.set(name, {
-      ...subscription.pushConfig,
-      pushEndpoint: audience + push.path,
-      oidcToken: { serviceAccountEmail: email, audience },
+    asked.set(name, {
+      messageRetentionDuration: duration(31 * 86_400),
+      pushConfig: {
+        ...subscription.pushConfig,
+        pushEndpoint: audience + push.path,
+        oidcToken: { serviceAccountEmail: email, audience },
+      },
     });
   }
 
@@ -107,7 +109,7 @@ export async function startLocalProject(
     issuer,
     tasks,
     publisher: emulator?.publisher,
-    subscriber: emulator && showing(pushes, emulator.subscriber),
+    subscriber: emulator && showing(asked, emulator.subscriber),
     queueName,
     async apply({ service, queues, topics, subscriptions }, urls, isWrapped = false) {
       const email = accountOf(service);
@@ -122,10 +124,9 @@ export async function startLocalProject(
     async close() {
       // The emulator would go on pushing to ports that other servers may get. It may be gone itself.
       await Promise.allSettled(
-        [...pushes.keys()]
-          .map((name) =>
-            pubsub().subscriber.deleteSubscription({ subscription: name }, callOptions()),
-          ),
+        [...asked.keys()].map((name) =>
+          pubsub().subscriber.deleteSubscription({ subscription: name }, callOptions()),
+        ),
       );
       await Promise.all([emulator?.publisher.close(), emulator?.subscriber.close()]);
       await Promise.all([tasks.close(), signer.close(), issuer.close()]);
@@ -133,15 +134,14 @@ export async function startLocalProject(
   };
 }
 
-function showing(pushes: ReadonlyMap<string, object>, client: SubscriberClient): SubscriberClient {
+function showing(asked: ReadonlyMap<string, object>, client: SubscriberClient): SubscriberClient {
   return {
     initialize: () => client.initialize(),
     close: () => client.close(),
     listSubscriptions: (request, options) => client.listSubscriptions(request, options),
     async getSubscription(request, options) {
       const [found] = await client.getSubscription(request, options);
-      const pushConfig = pushes.get(found.name ?? "");
-      return [{ ...found, ...(pushConfig && { pushConfig }) }];
+      return [{ ...found, ...asked.get(found.name ?? "") }];
     },
   };
 }

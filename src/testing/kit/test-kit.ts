@@ -82,6 +82,8 @@ export async function testKit(
     override(credentials, keys.credentialsOf(service));
     // status() would ask the real broker.
     for (const { queue } of binding.lanes) if (queue) override(queue, { count: async () => 0 });
+    const { managed } = binding;
+    if (managed) override(managed, { orphans: async () => ({ found: [], unseen: [] }) });
   }
   for (const member of members) {
     const status = member.status.bind(member);

@@ -1,4 +1,6 @@
 locals {
+  queue_arn_prefix = replace(local.topic_arn_prefix, ":sns:", ":sqs:")
+
   # A batch call is authorised by the action of its single form.
   grants = {
     send = [
@@ -15,11 +17,22 @@ locals {
       Action   = formatlist("sqs:%s", ["GetQueueUrl", "GetQueueAttributes", "ReceiveMessage", "ChangeMessageVisibility", "DeleteMessage"])
       Resource = [for queue in aws_sqs_queue.route : queue.arn]
     }]
+    inspect = [
+      {
+        # By pattern, so that it covers the queues that no declaration names any more.
+        Action   = ["sqs:GetQueueUrl", "sqs:GetQueueAttributes"]
+        Resource = concat(["${local.queue_arn_prefix}*${var.declarations.service}--*"], [for queue in aws_sqs_queue.undelivered : queue.arn])
+      },
+      {
+        Action   = ["sqs:ListQueues", "sns:ListSubscriptionsByTopic", "sns:GetSubscriptionAttributes"]
+        Resource = ["*"]
+      },
+    ]
   }
 }
 
 output "statements" {
-  description = "IAM statements: `send` to fill the queues and topics, `bridge` to empty the queues. A relay process needs both."
+  description = "IAM statements: `send` to fill the queues and topics, `bridge` to empty the queues. A relay process needs both. `inspect` only reads, for doctor, status and retire."
   value = {
     for job, grants in local.grants :
     job => [for grant in grants : merge(grant, { Effect = "Allow" }) if length(grant.Resource) > 0]

@@ -4,7 +4,7 @@ output "stream_arn" {
 }
 
 output "statements" {
-  description = "IAM statements: `app` to send and to handle messages, `relay` for a relay and the CLI."
+  description = "IAM statements: `app` to send and to handle messages, `relay` for a relay and the CLI, and with it `inspect` for doctor."
   value = {
     app = [{
       Effect   = "Allow"
@@ -23,5 +23,10 @@ output "statements" {
         Resource = ["${aws_dynamodb_table.this.arn}/index/${local.index}"]
       },
     ]
+    inspect = [{
+      Effect   = "Allow"
+      Action   = ["dynamodb:DescribeTable", "dynamodb:DescribeTimeToLive"]
+      Resource = [aws_dynamodb_table.this.arn]
+    }]
   }
 }

@@ -67,6 +67,19 @@ run "consumer" {
   }
 
   assert {
+    condition = (
+      alltrue([for action in flatten(output.statements.inspect[*].Action) : can(regex(":(Get|List)", action))])
+      && contains(output.statements.inspect[0].Resource, "arn:aws:sqs:eu-west-1:123456789012:*warehouse--*")
+    )
+    error_message = "An operator may only read, and may read the queues that are no longer declared."
+  }
+
+  assert {
+    condition     = aws_sqs_queue.undelivered["warehouse--reserve"].name == "warehouse--reserve-undelivered-f6c3be35"
+    error_message = "twinbox doctor looks for the undelivered queue under this name."
+  }
+
+  assert {
     condition = alltrue([
       for s in var.declarations.subscriptions : alltrue([
         for made in [aws_sns_topic_subscription.queue["${s.topic}/${s.name}"]] :
