@@ -1,10 +1,13 @@
 import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 import { describeError } from "../contracts/errors.js";
 import type { DeadFilters } from "../service/dead-letters.js";
 import type { Service } from "../service/service-types.js";
 import type { Action, Change } from "./protocol.js";
 
 const ENDED_KEPT = 20;
+/** A database that hangs must not keep Ctrl-C waiting. */
+const GRACE_MS = 5000;
 
 interface Entry {
   readonly change: Change;
@@ -72,6 +75,7 @@ export class Changes {
   }
 
   async stopAll(): Promise<void> {
-    await Promise.all([...this.#entries.keys()].map((id) => this.stop(id)));
+    const stopped = Promise.all([...this.#entries.keys()].map((id) => this.stop(id)));
+    await Promise.race([stopped, sleep(GRACE_MS, undefined, { ref: false })]);
   }
 }

@@ -63,6 +63,7 @@ export class LaneWatch {
       reports.push({
         ...lane,
         oldestAt: lane.oldestAt?.getTime() ?? null,
+        overdue: lane.dueSince && Date.now() - lane.dueSince.getTime(),
         lastError: cut(lane.lastError),
         deadError: await this.#deadError(lane),
       });

@@ -46,6 +46,8 @@ export interface LaneReport {
   readonly dead: number;
   readonly perSecond: number | null;
   readonly oldestAt: number | null;
+  /** How long its most overdue message had been due, in milliseconds. */
+  readonly overdue: number | null;
   readonly lastError: string | null;
   /** The error of its first dead letter. */
   readonly deadError: string | null;

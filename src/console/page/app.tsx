@@ -68,7 +68,7 @@ function Console(props: { overview: Overview; failure?: Error; refresh: () => vo
 
 function Lost({ failure, since }: { failure: Error; since?: number }): VNode {
   return (
-    <Failure title="Not connected." error={failure.message}>
+    <Failure title="Not connected:" error={failure.message}>
       {since && `What you see is from ${timestamp(since)}. `}
       This page keeps trying. If <code>twinbox console</code> has stopped, start it again and open
       the link that it prints. Delivery does not depend on it.

@@ -1,5 +1,9 @@
 import type { LaneReport } from "../protocol.js";
+import { duration } from "./format.js";
 import type { Tone } from "./parts.js";
+
+// As the runbook's alert on an old backlog.
+const BEHIND_MS = 15 * 60_000;
 
 export interface Condition {
   readonly label: string;
@@ -11,12 +15,12 @@ export interface Condition {
 }
 
 export function conditionOf(lane: LaneReport): Condition {
-  const { state, pending, brokerPending, dead, problem, lastError } = lane;
+  const { state, overdue, brokerPending, dead, problem, lastError } = lane;
   if (state === "outage") {
     const advice = "Its destination is failing. It spends no attempts, and resumes by itself.";
     return { label: "Outage", tone: "bad", rank: 7, advice };
   }
-  if (state === "unowned" && pending + (brokerPending ?? 0) > 0) {
+  if (state === "unowned" && (overdue !== null || brokerPending)) {
     const advice = "No relay holds it. Start “twinbox relay”, or check what calls drain().";
     return { label: "No relay", tone: "bad", rank: 6, advice };
   }
@@ -24,14 +28,18 @@ export function conditionOf(lane: LaneReport): Condition {
     return {
       label: "Paused",
       tone: "warn",
-      rank: 5,
+      rank: 4,
       advice: "Its messages wait until it is resumed.",
     };
   }
-  if (state === "orphaned") return { label: "Orphaned", tone: "warn", rank: 4 };
-  if (dead > 0) return { label: "Dead letters", tone: "bad", rank: 3 };
+  if (state === "orphaned") return { label: "Orphaned", tone: "warn", rank: 3 };
+  if (dead > 0) return { label: "Dead letters", tone: "bad", rank: 5 };
   if (problem) return { label: "Problem", tone: "warn", rank: 2 };
   if (lastError) return { label: "Retrying", tone: "warn", rank: 1 };
+  if (overdue !== null && overdue > BEHIND_MS) {
+    const advice = `A message has been due for ${duration(overdue)}. Look for a slow handler, or a low rate or concurrency.`;
+    return { label: "Behind", tone: "warn", rank: 1, advice };
+  }
   if (state === "unowned") return { label: "No relay", tone: "idle", rank: 0 };
   return { label: "Running", tone: "good", rank: 0 };
 }

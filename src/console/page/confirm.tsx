@@ -7,9 +7,8 @@ import { Failure, focusHeading, Text } from "./parts.js";
 import { useSession } from "./session.js";
 
 const EFFECTS = {
-  replay: "Replaying sends them again, with no attempts spent.",
-  discard:
-    "Discarding deletes them for good, and lets later messages of their order keys go ahead.",
+  replay: "A replayed letter is sent again, with no attempts spent.",
+  discard: "A discarded letter is deleted for good, and later messages of its order key go ahead.",
 };
 
 interface Props {

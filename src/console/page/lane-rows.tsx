@@ -1,4 +1,4 @@
-import type { VNode } from "preact";
+import type { ComponentChildren, VNode } from "preact";
 import type { LaneReport } from "../protocol.js";
 import { href } from "./address.js";
 import type { Condition } from "./condition.js";
@@ -104,11 +104,7 @@ export function LaneRows({ lane }: { lane: Lane }): VNode {
   );
 }
 
-function Figure(props: {
-  label: string;
-  isZero: boolean;
-  children: VNode["props"]["children"];
-}): VNode {
+function Figure(props: { label: string; isZero: boolean; children: ComponentChildren }): VNode {
   return (
     <td class={props.isZero ? "figure soft" : "figure"} data-label={props.label}>
       {props.children}

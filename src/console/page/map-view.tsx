@@ -50,14 +50,19 @@ function Diagram({ services, routes }: RouteMap): VNode {
   const columns = services.map(({ name }) => name);
   return (
     <div class="card map" tabIndex={0} role="group" aria-label="Routes between services">
-      <table style={{ "--columns": columns.length }}>
+      <table
+        class={columns.length > 5 ? "crowded" : undefined}
+        style={{ "--columns": columns.length }}
+      >
         <thead>
           <tr>
             <th class="route">Route and owner</th>
             {services.map(({ name, isLoaded }) => (
               <th key={name}>
-                <span class={isLoaded ? "service" : "service absent"}>{name}</span>
-                {!isLoaded && <small>not loaded</small>}
+                <span class="label">
+                  <span class={isLoaded ? "service" : "service absent"}>{name}</span>
+                  {!isLoaded && <small>not loaded</small>}
+                </span>
               </th>
             ))}
           </tr>
@@ -92,7 +97,11 @@ function RouteName({ route: { name, kind, owner, path } }: { route: MappedRoute 
       )}
       <small>
         {kind} of {owner ?? "a service that is not loaded"}
-        {path && <Text of={` · ${path}`} />}
+        {path && (
+          <span class="path">
+            <Text of={` · ${path}`} />
+          </span>
+        )}
       </small>
     </th>
   );

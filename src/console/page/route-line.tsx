@@ -20,7 +20,7 @@ export function RouteLine({ route, columns }: { route: MappedRoute; columns: str
       at(
         end,
         <>
-          <path class="line" d="M0 0V-4a7 7 0 0 1 7 -7H22a5.5 5.5 0 0 1 0 11H14" />
+          <path class="line" d="M0 0V-4a7 7 0 0 1 7 -7H15a5.5 5.5 0 0 1 0 11H14" />
           <path d="M6 0l10 -5v10z" />
         </>,
       )

@@ -3,6 +3,7 @@ import type { Overview } from "../protocol.js";
 import { call } from "./call.js";
 
 const EVERY_MS = 1000;
+const WHILE_BUSY_MS = 250;
 const PATIENCE_MS = 10_000;
 
 export interface Live {
@@ -28,7 +29,8 @@ export function useOverview(): Live {
       );
       if (!isCurrent) return;
       setState((last) => ({ ...last, ...next }));
-      timer = setTimeout(() => document.hidden || void ask(), EVERY_MS);
+      const wait = "overview" in next && isBusy(next.overview) ? WHILE_BUSY_MS : EVERY_MS;
+      timer = setTimeout(() => document.hidden || void ask(), wait);
     }
     void ask();
     addEventListener("visibilitychange", refresh);
@@ -41,4 +43,11 @@ export function useOverview(): Live {
     };
   }, [round]);
   return { ...state, refresh };
+}
+
+function isBusy({ services, changes }: Overview): boolean {
+  return (
+    services.some(({ readAt, error }) => readAt === null && error === null) ||
+    changes.some(({ state }) => state === "running")
+  );
 }

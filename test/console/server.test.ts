@@ -1,0 +1,147 @@
+import { once } from "node:events";
+import { type OutgoingHttpHeaders, request } from "node:http";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { LaneWatch } from "../../src/console/lane-watch.js";
+import { CONFIG, project } from "../cli/project.js";
+import { eventually, latch, listen } from "../support/services.js";
+import { startConsole, startShop, TOKEN } from "./fixtures.js";
+
+test("only the console's own page, with the token, can act", async () => {
+  const { shop } = await startShop();
+  const { url } = await startConsole(shop);
+  const pause = vi.spyOn(shop, "pause");
+  async function statusOf(headers: OutgoingHttpHeaders, body = `{"service":"shop","lane":"pack"}`) {
+    const sent = request(`${url}api/pause`, {
+      method: "POST",
+      headers: { authorization: `Bearer ${TOKEN}`, ...headers },
+    });
+    const [response] = await once(sent.end(body), "response");
+    return response.resume().statusCode;
+  }
+
+  for (const [status, headers] of [
+    [401, { authorization: "" }],
+    [401, { authorization: `Bearer ${TOKEN}x` }],
+    [401, { authorization: "", cookie: `token=${TOKEN}` }],
+    [403, { host: "rebound.example" }],
+    [403, { host: "localhost.rebound.example:80" }],
+    [403, { origin: "https://site.example" }],
+    [403, { origin: "null" }],
+    [403, { host: "localhost:9000", origin: "http://localhost:3000" }],
+    [403, { "sec-fetch-site": "cross-site" }],
+    [403, { "sec-fetch-site": "same-site" }],
+    [411, { "transfer-encoding": "chunked" }],
+    [413, { "content-length": 1e9 }],
+  ] as const) {
+    expect(await statusOf(headers), JSON.stringify(headers)).toBe(status);
+  }
+  for (const body of ["", "{", "[]", "null"]) expect(await statusOf({}, body)).toBe(400);
+  expect(await statusOf({}, `{"service":"mail"}`)).toBe(404);
+  expect(pause).not.toHaveBeenCalled();
+
+  const forwarded = { host: "localhost:9000", origin: "http://localhost:9000" };
+  expect(await statusOf({ ...forwarded, "sec-fetch-site": "same-origin" })).toBe(200);
+  expect(pause).toHaveBeenCalledOnce();
+
+  for (const path of ["api/overview", "api/constructor", "server.js", "..%2fserver.js"]) {
+    expect((await fetch(url + path)).status).toBe(404);
+  }
+  expect(Object.fromEntries((await fetch(url)).headers)).toMatchObject({
+    "content-security-policy": expect.stringMatching(/^default-src 'none'; script-src 'self';/),
+    "x-content-type-options": "nosniff",
+    "cache-control": "no-store",
+  });
+});
+
+test("a change is refused if it was not counted, or would touch more than was", async () => {
+  const { shop, bury, deadIds } = await startShop();
+  const { call } = await startConsole(shop);
+  const discard = { service: "shop", action: "discard" };
+  await bury(2);
+  await expect(call("change", { ...discard, count: 2 })).rejects.toThrow(/Count the letters first/);
+
+  const counted = await call("count", { service: "shop" });
+  // As a database whose clock is behind would stamp it.
+  await bury(1, { id: "late", diedAt: counted.diedBefore - 5000 });
+  await expect(call("change", { ...discard, ...counted })).rejects.toThrow(/3 dead letters match/);
+  expect(await deadIds()).toEqual(["m1", "m2", "late1"]);
+});
+
+test("tabs share one reading, which rests for nine times what it took", async () => {
+  const { shop } = await startShop();
+  const status = shop.status.bind(shop);
+  vi.useFakeTimers({ toFake: ["performance"] });
+  onTestFinished(() => void vi.useRealTimers());
+  const read = vi.spyOn(shop, "status").mockImplementation(async () => {
+    await Promise.resolve();
+    vi.advanceTimersByTime(2000);
+    return status();
+  });
+  const watch = new LaneWatch(shop);
+
+  await Promise.all([watch.report(), watch.report(), watch.report()]);
+  while ((await watch.report()).readAt === null) await new Promise(setImmediate);
+  vi.advanceTimersByTime(17_999);
+  await watch.report();
+  expect(read).toHaveBeenCalledTimes(1);
+  vi.advanceTimersByTime(1);
+  await watch.report();
+  expect(read).toHaveBeenCalledTimes(2);
+});
+
+test("a database that hangs is reported, and is not asked again meanwhile", async () => {
+  const { shop } = await startShop();
+  const [status, answer] = [await shop.status(), latch()];
+  vi.useFakeTimers({ toFake: ["performance"] });
+  onTestFinished(() => void vi.useRealTimers());
+  const read = vi.spyOn(shop, "status").mockReturnValue(answer.opened.then(() => status));
+  const watch = new LaneWatch(shop);
+
+  expect(await watch.report()).toMatchObject({ readAt: null, error: null });
+  vi.advanceTimersByTime(10_000);
+  expect((await watch.report()).error).toMatch(/No answer/);
+  expect(read).toHaveBeenCalledOnce();
+  answer.open();
+  await new Promise(setImmediate);
+  expect(await watch.report()).toMatchObject({ lanes: { length: 2 }, error: null });
+});
+
+test("a token from the environment is used and never printed, and actions are logged as text", async () => {
+  const { twinbox } = project({ TWINBOX_CONSOLE_TOKEN: `${TOKEN}\r\n` });
+  const run = twinbox("console");
+  const url = await eventually(
+    () => /http:\/\/127\.0\.0\.1:\d+\/(?=\n)/.exec(run.output.stdout)![0],
+  );
+  await twinbox("migrate");
+  const response = await fetch(`${url}api/change`, {
+    method: "POST",
+    headers: { authorization: `Bearer ${TOKEN}` },
+    body: JSON.stringify({
+      ...{ service: "shop", action: "replay", count: 0, diedBefore: 1 },
+      error: "\u009b2J\u202e",
+    }),
+  });
+  expect(response.status).toBe(200);
+  run.child.kill("SIGINT");
+  const { code, stdout } = await run;
+  expect(code).toBe(0);
+  expect(stdout).toContain(
+    String.raw`Replayed 0 of 0 in "shop", by the filter {"error":"\u009b2J\u202e"`,
+  );
+  expect(stdout).not.toContain(TOKEN);
+});
+
+test("a weak token, a port in use and two services of one name are refused", async () => {
+  const { port } = new URL((await listen(() => {})).url);
+  const twin = { "twin.ts": CONFIG };
+  const results = await Promise.all([
+    project({ TWINBOX_CONSOLE_TOKEN: "secret" }).twinbox("console"),
+    project().twinbox("console", "--port", port),
+    project({}, twin).twinbox("console", ".", "twin.ts"),
+  ]);
+  expect(results).toMatchObject(
+    [/16 or more/, /cannot be used.*Leave --port out/, /each export a service "shop"/].map(
+      (cause) => ({ code: 1, stdout: "", stderr: expect.stringMatching(cause) }),
+    ),
+  );
+});
