@@ -166,7 +166,7 @@ async function holding<T>(
 async function* empty(
   { lane, shelf }: Orphan,
   { discard, save }: RetireOptions,
-): AsyncGenerator<number> {
+): AsyncGenerator<number, void> {
   const { scope } = shelf;
   const operations: Operations = operationsOf(shelf.store, "retire()");
   const filter = { state: "unsettled", lane: lane.name } as const;

@@ -41,7 +41,7 @@ export async function* inBatches(
   scope: Scope,
   action: RowAction,
   filter: RowFilter,
-): AsyncGenerator<number> {
+): AsyncGenerator<number, void> {
   let after: string | undefined;
   do {
     const { count, next } = await operations.change(scope, action, filter, after);
