@@ -9,7 +9,8 @@ const LENIENT = new Map<string, Record<string, unknown>>([
 ]);
 
 // A default may be the time, a random id or a variable's value, and no sender needs to know it.
-const LEFT_OUT = new Set(["default", "$schema", "$id", "$defs", "definitions"]);
+// OpenAPI's "discriminator" is an object, which AsyncAPI refuses.
+const LEFT_OUT = new Set(["default", "discriminator", "$schema", "$id", "$defs", "definitions"]);
 
 /** What a sender may write, as JSON Schema draft 7, which is AsyncAPI's dialect. */
 export function payloadSchema(schema: StandardSchemaV1): JsonSchema | "opaque" {

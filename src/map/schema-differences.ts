@@ -13,10 +13,18 @@ export interface SchemaDifference {
   readonly isStricter: boolean;
 }
 
-const NOT_RULES = new Set([
-  ...["title", "description", "examples", "deprecated", "readOnly", "writeOnly", "$comment", "id"],
-  ...["definitions", "properties", "required"],
+// Any other keyword is a note, as from Zod's meta(), or is compared field by field.
+const RULES = new Set([
+  ...["type", "enum", "const", "format", "pattern", "minLength", "maxLength", "multipleOf"],
+  ...["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "contentEncoding"],
+  ...["items", "prefixItems", "additionalItems", "contains", "minItems", "maxItems", "uniqueItems"],
+  ...["additionalProperties", "patternProperties", "propertyNames", "dependencies"],
+  ...["minProperties", "maxProperties", "allOf", "anyOf", "oneOf", "not", "if", "then", "else"],
 ]);
+const BOUNDS = [
+  ["minimum", "exclusiveMinimum"],
+  ["maximum", "exclusiveMaximum"],
+];
 // Shared definitions would multiply them without bound.
 const MOST_LISTED = 10;
 const UNIONS = ["anyOf", "oneOf"];
@@ -35,7 +43,7 @@ export function schemaDifferences(
       // A recursive schema meets the pair again, and finds nothing new there.
       compared.set(a, known.set(b, []));
       const all = compareUnions(a, b, place) ?? [
-        ...compareRules(a, b, place),
+        ...compareRules(plainRules(a), plainRules(b), place),
         ...compareFields(a, b, place),
       ];
       known.set(b, [
@@ -53,8 +61,8 @@ export function schemaDifferences(
     b: JsonSchema,
     place: string,
   ): SchemaDifference[] | undefined {
-    const [ones, others] = [alternativesOf(a), alternativesOf(b)];
-    if (ones.length === 1 && others.length === 1) return undefined;
+    if (!unionIn(a) && !unionIn(b)) return undefined;
+    const [ones, others] = [alternativesOf(firstRoot, a), alternativesOf(secondRoot, b)];
     const table = ones.map((one) => others.map((other) => compare(one, other, place)));
     const isSame =
       table.every((row) => row.some((cell) => cell.length === 0)) &&
@@ -76,8 +84,8 @@ export function schemaDifferences(
   function compareRules(a: JsonSchema, b: JsonSchema, place: string): SchemaDifference[] {
     return keysOf(a, b).flatMap((keyword) => {
       const [one, other] = [a[keyword], b[keyword]];
-      if (NOT_RULES.has(keyword)) return [];
-      if (keyword !== "const" && keyword !== "not" && isRecord(one) && isRecord(other)) {
+      if (!RULES.has(keyword)) return [];
+      if (keyword !== "not" && isRecord(one) && isRecord(other)) {
         return compare(one, other, `${place}[]`);
       }
       if (
@@ -101,15 +109,10 @@ export function schemaDifferences(
   }
 
   function compareFields(a: JsonSchema, b: JsonSchema, place: string): SchemaDifference[] {
-    const [ones, others] = [a, b].map(({ properties }) =>
-      isRecord(properties) ? properties : {},
-    ) as [JsonSchema, JsonSchema];
-    return keysOf(ones, others).flatMap((field) => {
-      const [first, second] = [presenceOf(a, ones, field), presenceOf(b, others, field)];
-      const inner =
-        first === "absent" || second === "absent"
-          ? []
-          : compare(ones[field], others[field], `${place}.${field}`);
+    return keysOf(fieldsOf(a), fieldsOf(b)).flatMap((field) => {
+      const [first, second] = [presenceOf(a, field), presenceOf(b, field)];
+      const [one, other] = [schemaOfField(a, field), schemaOfField(b, field)];
+      const inner = one && other ? compare(one, other, `${place}.${field}`) : [];
       if (first === second) return inner;
       const isStricter =
         second === "required" || (second === "absent" && b.additionalProperties === false);
@@ -138,34 +141,73 @@ function follow(root: JsonSchema, start: unknown): JsonSchema {
   return node;
 }
 
-function alternativesOf(schema: JsonSchema): unknown[] {
-  const union = UNIONS.find(
-    (keyword) => Array.isArray(schema[keyword]) && hasOnly(schema, keyword),
-  );
-  return union ? (schema[union] as unknown[]) : [schema];
+function unionIn(schema: JsonSchema): unknown[] | undefined {
+  const union = UNIONS.find((keyword) => hasOnly(schema, keyword) && schema[keyword]);
+  return union && Array.isArray(schema[union]) ? schema[union] : undefined;
+}
+
+/** Validators, and their versions, spell one choice as a union, as a list of types or as an enum. */
+function alternativesOf(root: JsonSchema, schema: JsonSchema, seen = new Set()): JsonSchema[] {
+  if (seen.has(schema)) return [];
+  seen.add(schema);
+  const union = unionIn(schema);
+  if (union) return union.flatMap((each) => alternativesOf(root, follow(root, each), seen));
+  if (Array.isArray(schema.enum)) return schema.enum.map((value: unknown) => ({ const: value }));
+  if (!Array.isArray(schema.type) || !hasOnly(schema, "type")) return [schema];
+  return schema.type.map((type: unknown) => ({ type }));
+}
+
+/** A constant is an enum of one, and an enum's values say its type. */
+function plainRules({ const: only, ...rules }: JsonSchema): JsonSchema {
+  const values = only === undefined ? rules.enum : [only];
+  if (!Array.isArray(values)) return rules;
+  const types = [...new Set(values.map(typeOf))];
+  return { ...rules, enum: values, type: types.length === 1 ? types[0] : types };
+}
+
+function typeOf(value: unknown): string {
+  if (Number.isInteger(value)) return "integer";
+  return value === null ? "null" : Array.isArray(value) ? "array" : typeof value;
 }
 
 function hasOnly(schema: JsonSchema, rule: string): boolean {
-  return (
-    !schema.properties && Object.keys(schema).every((key) => key === rule || NOT_RULES.has(key))
-  );
+  return !schema.properties && Object.keys(schema).every((key) => key === rule || !RULES.has(key));
 }
 
-function presenceOf({ required }: JsonSchema, properties: JsonSchema, field: string): string {
-  if (!Object.hasOwn(properties, field)) return "absent";
-  return Array.isArray(required) && required.includes(field) ? "required" : "optional";
+// A record with fixed keys requires fields that it does not describe.
+function fieldsOf({ properties, required }: JsonSchema): JsonSchema {
+  const names = Array.isArray(required) ? required : [];
+  return {
+    ...Object.fromEntries(names.map((name) => [String(name), undefined])),
+    ...(isRecord(properties) && properties),
+  };
+}
+
+function presenceOf(schema: JsonSchema, field: string): string {
+  const { required, properties } = schema;
+  if (Array.isArray(required) && required.includes(field)) return "required";
+  return isRecord(properties) && Object.hasOwn(properties, field) ? "optional" : "absent";
+}
+
+/** Its own, or that of a record's values. An object that merely lets other fields pass has none. */
+function schemaOfField({ properties, additionalProperties: rest }: JsonSchema, field: string) {
+  if (isRecord(properties) && Object.hasOwn(properties, field)) return properties[field];
+  return isRecord(rest) && Object.keys(rest).length > 0 ? rest : undefined;
 }
 
 function isLooser(keyword: string, a: JsonSchema, b: JsonSchema): boolean {
   const [one, other] = [a[keyword], b[keyword]];
   if (other === undefined || isDeepStrictEqual(other, {})) return keyword !== "not" || !other;
-  if (keyword === "enum") return covers(other, one ?? [a.const]);
+  if (keyword === "enum") return one !== undefined && covers(other, one);
   if (keyword === "type")
-    return covers(other, one) || (one === "integer" && covers(other, "number"));
+    return covers([other, covers(other, "number") ? "integer" : []].flat(), one);
   // Fields that the first schema names are compared one by one, and senders write no others.
   if (keyword === "additionalProperties") return one === undefined && other === false;
-  if (typeof one !== "number" || typeof other !== "number") return false;
-  return /^max|Maximum$/.test(keyword) ? other > one : /^min|Minimum$/.test(keyword) && other < one;
+  const [inclusive = keyword, exclusive = keyword] =
+    BOUNDS.find((pair) => pair.includes(keyword)) ?? [];
+  const sign = inclusive.startsWith("max") ? 1 : inclusive.startsWith("min") ? -1 : NaN;
+  const room = (name: string): number => sign * (Number(other) - Number(a[name]));
+  return room(exclusive) >= 0 || room(inclusive) > 0;
 }
 
 function covers(wide: unknown, narrow: unknown): boolean {

@@ -111,6 +111,7 @@ test("the official parser takes the AsyncAPI document, with its payloads", async
     mixed: z.object({
       at: z.coerce.date(),
       count: z.string().transform(Number),
+      pet: z.object({ kind: z.string() }).meta({ discriminator: { propertyName: "kind" } }),
       pair: z.tuple([z.int(), z.null()]),
     }),
     foreign: {

@@ -3,7 +3,10 @@ import { builtin, command, event, subscription } from "twinbox";
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { changesSince } from "../../src/map/changes.js";
+import type { JsonSchema } from "../../src/map/json-schema.js";
 import { parseMap } from "../../src/map/parse-map.js";
+import { payloadSchema } from "../../src/map/payload-schema.js";
+import { schemaDifferences } from "../../src/map/schema-differences.js";
 import { stranding } from "../../src/map/stranding.js";
 import { findingsOf, mapOf, onAws, onGcp, type System } from "./systems.js";
 
@@ -162,6 +165,30 @@ test.each<[string, z.ZodType, z.ZodType, boolean]>([
   ],
   ["a higher limit", text.max(5), text.max(9), false],
   ["a lower limit", text.max(9), text.max(5), true],
+  ["zero allowed", z.int().positive(), z.int().nonnegative(), false],
+  ["zero refused", z.int().nonnegative(), z.int().positive(), true],
+  ["a lower bound left out", z.number().lt(5), z.number().max(4), true],
+  [
+    "more literals",
+    z.enum(["a", "b"]),
+    z.union(["a", "b", "c"].map((one) => z.literal(one))),
+    false,
+  ],
+  ["other literals", z.enum(["a", "b"]), z.union([z.literal("a"), z.literal("c")]), true],
+  ["a wider nullable", z.int().nullable(), z.number().nullable(), false],
+  ["a record's new key", z.record(z.enum(["a"]), text), z.record(z.enum(["a", "b"]), text), true],
+  [
+    "a record's key of another type",
+    z.record(text, text),
+    z.object({ a: z.int().optional() }),
+    true,
+  ],
+  [
+    "a loose object's optional field",
+    z.looseObject({}),
+    z.looseObject({ a: text.optional() }),
+    false,
+  ],
   ["a recursive schema's new field", Tree, Tree.extend({ more: text.optional() }), false],
 ])("a schema that gains %s strands messages or not", (_, before, after, strands) => {
   const [was, is] = [before, after].map((schema) =>
@@ -169,6 +196,18 @@ test.each<[string, z.ZodType, z.ZodType, boolean]>([
   );
   expect(ids(was!, is!)).toEqual(strands ? ["error schema:billing/charge"] : []);
   expect(changesSince(was!, is!)[0]!.state).toBe("changed");
+});
+
+const [one, two] = [z.object({ k: z.literal(1) }), z.object({ k: z.literal(2) })];
+test.each<[string, z.ZodType, z.ZodType]>([
+  ["notes", text, text.meta({ owner: "billing", example: "a" })],
+  ["a nested union", z.union([one, two]).nullable(), z.union([one, two, z.null()])],
+  ["literals", z.enum(["a", "b"]), z.union([z.literal("b"), z.literal("a")])],
+  ["a list of types", text.nullable(), z.union([text.describe("Text"), z.null()])],
+])("a schema that is spelt anew with %s has not changed", (_, before, after) => {
+  expect(
+    schemaDifferences(...([before, after].map(payloadSchema) as [JsonSchema, JsonSchema])),
+  ).toEqual([]);
 });
 
 // Never regenerate this file: it stands for the maps that users have committed.
