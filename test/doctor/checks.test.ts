@@ -1,4 +1,4 @@
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import Database from "libsql";
 import { builtin, builtinIdentity, command, event, GiveUp, subscription } from "twinbox";
@@ -57,6 +57,7 @@ onEachStore((createDatabase, kind) => {
   test("tables that are missing or newer fail, and what needs them does not pass", async () => {
     const db = await createDatabase();
     const { shop } = await openShop(db);
+    await db.sql("create table orders (id integer)");
     const { of } = await visit(shop);
     expect(of("store")[0]).toMatch(/^failure: twinbox's tables are missing .*twinbox migrate/);
     for (const check of ["hub", "lanes", "dead letters"] as const) {
@@ -124,7 +125,7 @@ onEachStore((createDatabase, kind) => {
     const troubles = async (service: object) =>
       (await visit(service)).of("hub").filter((line) => !line.startsWith("ok"));
     await store.migrate();
-    expect((await troubles(crm))[0]).toMatch(/^failure: twinbox's tables are missing/);
+    expect((await troubles(crm))[0]).toMatch(/^failure: .*twinbox migrate/);
 
     await hub.migrate();
     expect(await troubles(crm)).toEqual([
@@ -162,6 +163,39 @@ test("a lane whose destination is down fails with the relay's error", async () =
   );
 });
 
+test("a lane that a relay holds, but cannot keep up with, is a warning", async () => {
+  const slow = command("slow", { to: "shop", path: "/slow", ratePerSecond: 1 });
+  const [server, store] = [await routeServer(), (await sqliteDatabase()).open()];
+  const urls = { shop: server.url };
+  const shop = testService({ name: "shop", store, sends: [slow], receives: [slow], urls });
+  server.mount(shop.handler(slow, () => {}));
+  await shop.migrate();
+  await shop.transaction((tx) => shop.sendMany(tx, slow, Array(60).fill({})));
+  await shop.relay();
+  await eventually(async () =>
+    expect((await visit(shop, { stuckAfter: 1 })).of("lanes")).toEqual([
+      like(/^warning: \S+ holds "slow", but a message has been due .*ratePerSecond/),
+    ]),
+  );
+  expect((await visit(shop)).of("lanes")).toEqual([like(/^ok/)]);
+});
+
+test("a SQLite log that a reader holds back is a warning, until its fix is followed", async () => {
+  const db = await sqliteDatabase();
+  const { shop } = await openShop(db);
+  await shop.migrate();
+  const [reader, writer] = [new Database(db.address), new Database(db.address)];
+  reader.exec("begin; select * from twinbox_migrations");
+  writer.exec("pragma synchronous = off; create table blobs (body)");
+  for (let n = 0; n < 65; n++) writer.exec("insert into blobs values (zeroblob(1024 * 1024))");
+  const [, warning] = (await visit(shop)).of("store");
+  expect(warning).toMatch(/^warning: The write-ahead log has grown to 6\d MiB/);
+  reader.exec("commit");
+  writer.exec(/"(.+)"/.exec(warning!)![1]!);
+  expect((await visit(shop)).of("store")).toEqual([like(/^ok/)]);
+  for (const each of [reader, writer]) each.close();
+});
+
 test("an inbox that forgets before the last retry fails, with the keep that would do", async () => {
   const store = (await sqliteDatabase()).open();
   const shop = testService({ name: "shop", store, receives: [job], inbox: { keep: "1d" } });
@@ -192,10 +226,11 @@ test("a check that hangs fails by itself, and the others report", async () => {
 describe("twinbox doctor", () => {
   test("exits with 1 for a failure, and makes no table, key or journal", async () => {
     const { folder, twinbox } = project({ SHOP_URL: `http://127.0.0.1:${await freePort()}` });
-    writeFileSync(join(folder, "shop.db"), "");
     const { code, stdout } = await twinbox("doctor");
     expect(code).toBe(1);
-    expect(stdout).toMatch(/FAIL +store +twinbox's tables are missing.*\n +Fix: .*twinbox migrate/);
+    expect(stdout).toMatch(
+      /FAIL +store +There is no database at .*shop\.db.*\n +Fix: .*twinbox migrate/,
+    );
     expect(stdout).toMatch(/FAIL +routes +job, on-paid: There is no connection/);
     expect(stdout).toMatch(/\? +keys +No key is set/);
     expect(existsSync(join(folder, ".twinbox"))).toBe(false);

@@ -5,7 +5,7 @@ import { versionFinding } from "../../src/stores/shared/table-findings.js";
 import { hasPostgres, postgresDatabase, testPool } from "../support/databases.js";
 import { freePort } from "../support/free-port.js";
 import { startCluster } from "../support/postgres-cluster.js";
-import { testService } from "../support/services.js";
+import { eventually, testService } from "../support/services.js";
 import { visit } from "./visit.js";
 
 const like = (pattern: RegExp) => expect.stringMatching(pattern);
@@ -77,6 +77,18 @@ describe.skipIf(!hasPostgres)("the doctor on PostgreSQL", () => {
     await sql(/rollback prepared '.*'/.exec(prepared!)![0]);
     await sql(/select pg_drop[^"]*/.exec(slot!)![0]);
     expect(await troubles(address)).toEqual([]);
+  });
+
+  test("warns while autovacuum is off, with the statements that turn it on", async () => {
+    const { address, sql } = await migrated();
+    await sql("alter system set autovacuum = off");
+    await sql("select pg_reload_conf()");
+    await eventually(async () =>
+      expect(await troubles(address)).toEqual([like(/^warning: autovacuum is off/)]),
+    );
+    const [warning] = await troubles(address);
+    for (const [, statement] of warning!.matchAll(/"(.+?)"/g)) await sql(statement!);
+    await eventually(async () => expect(await troubles(address)).toEqual([]));
   });
 
   test("fails a server that is read-only, unfit for its wake-ups, or away", async () => {

@@ -5,7 +5,6 @@ import type { Run } from "./statements.js";
 // What holds vacuum back, so that delivered rows pile up. No statement here reads a query's text.
 
 const LISTED = 5;
-const OLD_HORIZON_TRANSACTIONS = 1_000_000;
 const HARM = "Vacuum cannot clear delivered rows past it.";
 
 const ageOf = (time: string): string => `extract(epoch from clock_timestamp() - ${time}) * 1000`;
@@ -68,27 +67,23 @@ export async function preparedTransactions(run: Run, stuckAfter: number): Promis
 
 export async function replicationSlots(run: Run): Promise<Finding[]> {
   const slots = await run(
-    `select slot_name::text, active::text, greatest(age(xmin), age(catalog_xmin))::text,
+    `select slot_name::text, greatest(age(xmin), age(catalog_xmin))::text,
        pg_size_pretty(case when not pg_is_in_recovery() then pg_current_wal_lsn() - restart_lsn end)
      from pg_catalog.pg_replication_slots
-     where not temporary and (age(xmin) > ${OLD_HORIZON_TRANSACTIONS}
-       or not active and (restart_lsn is not null or xmin is not null))
+     where not temporary and not active and (restart_lsn is not null or xmin is not null)
      order by 1`,
   );
-  const findings = slots.map(([name, isActive, horizon, log]): Finding => {
+  const findings = slots.map(([name, horizon, log]): Finding => {
     const held = [log && `${log} of log`, horizon && `vacuum by ${horizon} transactions`];
     return {
       level: "warning",
       seen:
-        `The replication slot "${name}" ${isActive === "true" ? "lags" : "has no consumer"}, ` +
+        `The replication slot "${name}" has no consumer, ` +
         `and holds back ${held.filter(Boolean).join(", and ") || "the log"}.`,
-      fix:
-        isActive === "true"
-          ? "End the long query on its standby, or let the standby catch up."
-          : `Start its consumer. If that is gone for good, run "select pg_drop_replication_slot('${name}')".`,
+      fix: `Start its consumer. If that is gone for good, run "select pg_drop_replication_slot('${name}')".`,
     };
   });
-  return orElse(findings, "No replication slot is abandoned or holds vacuum far back.");
+  return orElse(findings, "No replication slot is abandoned.");
 }
 
 function orElse(findings: Finding[], sound: string): Finding[] {

@@ -66,10 +66,8 @@ async function tableFindings(run: Run, schema: string, place: string): Promise<F
 }
 
 async function serverFindings(run: Run): Promise<Finding[]> {
-  const [[isReadOnly, autovacuum, used, allowed] = []] = await run(
-    `select current_setting('transaction_read_only'), current_setting('autovacuum'),
-       (select count(*) from pg_catalog.pg_stat_activity where datid is not null and usesysid is not null)::text,
-       current_setting('max_connections')`,
+  const [[isReadOnly, autovacuum] = []] = await run(
+    "select current_setting('transaction_read_only'), current_setting('autovacuum')",
   );
   const findings: Finding[] = [];
   if (isReadOnly === "on") {
@@ -84,13 +82,6 @@ async function serverFindings(run: Run): Promise<Finding[]> {
       level: "warning",
       seen: "autovacuum is off, so delivered rows keep their room.",
       fix: `Run "alter system set autovacuum = on", then "select pg_reload_conf()".`,
-    });
-  }
-  if (Number(used) >= 0.9 * Number(allowed)) {
-    findings.push({
-      level: "warning",
-      seen: `${used} of the server's ${allowed} connections are in use.`,
-      fix: "Shrink the pools, or raise max_connections: a relay that starts needs connections of its own.",
     });
   }
   return findings;

@@ -1,4 +1,4 @@
-import { statfsSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import type { Finding } from "../../ports/diagnosis.js";
 import { versionFinding } from "../shared/table-findings.js";
 import { all, closeConnection, fileOf, NOW, type SqliteDatabase, whenFree } from "./connection.js";
@@ -6,8 +6,7 @@ import { LATEST_VERSION, versionOf } from "./migrations.js";
 
 const MIB = 1024 * 1024;
 // SQLite starts the log anew at about 4 MiB, unless a reader holds it back.
-const LARGE_LOG_BYTES = 256 * MIB;
-const LOW_DISK_BYTES = 100 * MIB;
+const LARGE_LOG_BYTES = 64 * MIB;
 
 /** On a connection of its own, since the store's would switch a stranger's file to WAL. */
 export async function diagnoseSqlite(
@@ -21,9 +20,9 @@ export async function diagnoseSqlite(
       const file = String(fileOf(db));
       const hasTables = all(db, "select 1 from sqlite_master where name = 'twinbox_migrations'");
       const version = hasTables.length > 0 ? versionOf(db) : 0;
-      return file
-        ? [versionFinding(version, LATEST_VERSION, file), ...fileFindings(file)]
-        : [IN_MEMORY];
+      if (!file) return [IN_MEMORY];
+      if (!statSync(file, { throwIfNoEntry: false })?.size) return [noDatabase(file)];
+      return [versionFinding(version, LATEST_VERSION, file), ...logFindings(file)];
     }, signal);
   } finally {
     closeConnection(db);
@@ -37,25 +36,26 @@ const IN_MEMORY: Finding = {
   isBlocking: true,
 };
 
-function fileFindings(file: string): Finding[] {
-  const findings: Finding[] = [];
-  const logBytes = statSync(`${file}-wal`, { throwIfNoEntry: false })?.size ?? 0;
-  if (logBytes > LARGE_LOG_BYTES) {
-    findings.push({
+// The path is known only once the driver has opened it. A service may be opening it too, so it stays.
+function noDatabase(file: string): Finding {
+  return {
+    level: "failure",
+    seen: `There is no database at ${file}, only an empty file, as the driver leaves where it finds none.`,
+    fix: `If that is the right path, run "twinbox migrate". If not, delete the file, and run the doctor in the service's folder or name that folder.`,
+    isBlocking: true,
+  };
+}
+
+function logFindings(file: string): Finding[] {
+  const bytes = statSync(`${file}-wal`, { throwIfNoEntry: false })?.size ?? 0;
+  if (bytes <= LARGE_LOG_BYTES) return [];
+  return [
+    {
       level: "warning",
-      seen: `The write-ahead log has grown to ${Math.round(logBytes / MIB)} MiB, as it does behind a long transaction.`,
+      seen: `The write-ahead log has grown to ${Math.round(bytes / MIB)} MiB, as it does behind a long transaction.`,
       fix: `End any such transaction, then run "pragma wal_checkpoint(truncate)".`,
-    });
-  }
-  const { bavail, bsize, blocks } = statfsSync(file);
-  if (blocks > 0 && bavail * bsize < LOW_DISK_BYTES) {
-    findings.push({
-      level: "warning",
-      seen: `The database's disk has ${Math.floor((bavail * bsize) / MIB)} MiB free.`,
-      fix: "Make room. On a full disk nothing can be sent or settled.",
-    });
-  }
-  return findings;
+    },
+  ];
 }
 
 export function oldestInboxAge(db: SqliteDatabase, service: string): number {
