@@ -2,9 +2,12 @@ import { existsSync, realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { createJiti } from "jiti";
 import { describeError } from "../contracts/errors.js";
+import { setSurroundings } from "../contracts/surroundings.js";
+import { isDeclarationsOnly } from "../service/declarations-only.js";
 import type { Service } from "../service/service-types.js";
 import { type Wiring, WIRING } from "../service/wiring.js";
 import { decoratorAdvice, transformFor } from "./decorators.js";
+import { Environments } from "./environments.js";
 
 const DEFAULT_FILES = ["", "src/"].flatMap((folder) =>
   ["ts", "mts", "cts", "js", "mjs", "cjs"].map((type) => `${folder}twinbox.config.${type}`),
@@ -33,22 +36,63 @@ export async function withConfig<T>(
 
 /**
  * Likewise for several services. Each path is a config file, its folder or a glob; with none, it
- * is the usual file. A service that is named twice comes once.
+ * is the usual file. A folder is its config's working directory. A service that is named twice
+ * comes once.
  */
 export async function withConfigs<T>(
   paths: readonly string[],
   work: (configs: Config[]) => T | Promise<T>,
 ): Promise<T> {
   const named = paths.length > 0 ? (await Promise.all(paths.map(expand))).flat() : [undefined];
+  const folders = new Map(
+    named.map((path) => [locate(path), resolve(path && isFolder(path) ? path : ".")]),
+  );
+  // A map connects to nothing, so no variable can lead it to the wrong database.
+  const environments = folders.size > 1 && !isDeclarationsOnly() ? new Environments() : undefined;
   const configs = new Map<Wiring, Config>();
   try {
-    for (const file of new Set(named.map(locate))) {
-      const config = await load(file, named.length > 1);
+    for (const [file, folder] of folders) {
+      const config = await loadApart(file, folder, environments, folders.size > 1);
       if (!configs.has(config.wiring)) configs.set(config.wiring, config);
     }
     return await work([...configs.values()]);
   } finally {
+    environments?.close();
     await Promise.all([...configs.values()].map(({ service }) => service.close()));
+  }
+}
+
+async function loadApart(
+  file: string,
+  folder: string,
+  environments: Environments | undefined,
+  isOneOfMany: boolean,
+): Promise<Config> {
+  function enter(): () => void {
+    const origin = process.cwd();
+    process.chdir(folder);
+    const leave = environments?.enter(file);
+    return () => {
+      leave?.();
+      process.chdir(origin);
+    };
+  }
+  const leave = enter();
+  setSurroundings((work) => {
+    const leave = enter();
+    try {
+      return work();
+    } finally {
+      leave();
+    }
+  });
+  try {
+    return await load(file, isOneOfMany);
+  } finally {
+    setSurroundings(undefined);
+    leave();
+    // After a failure too, which a missing variable would explain.
+    environments?.checkLoaded(file);
   }
 }
 
@@ -71,9 +115,12 @@ async function expand(path: string): Promise<string[]> {
   const pattern = path.replaceAll("\\", "/");
   if (!isDynamicPattern(pattern)) return [path];
   const options = { ignore: "**/node_modules/**", onlyFiles: false, expandDirectories: false };
-  const matches = await glob(pattern, options);
+  // Beside the services may stand a README, or a folder of shared code.
+  const matches = (await glob(pattern, options)).filter((match) =>
+    isFolder(match) ? findConfig(match) : /\.[cm]?[jt]s$/.test(match),
+  );
   if (matches.length === 0)
-    throw new Error(`Nothing in ${process.cwd()} matches ${path}. Check the pattern.`);
+    throw new Error(`No config in ${process.cwd()} matches ${path}. Check the pattern.`);
   return matches.sort();
 }
 

@@ -2,6 +2,7 @@ import type { KeyObject } from "node:crypto";
 import { SignJWT } from "jose";
 import { describeError, TwinboxError } from "../contracts/errors.js";
 import { checkOptionNames, invalidType, isName } from "../contracts/options.js";
+import { keepSurroundings } from "../contracts/surroundings.js";
 import type { Credentials, Identity, IdentityUser } from "../ports/identity.js";
 import { loadDevelopmentKey, whyNotDevelopment } from "./development-key.js";
 import { keyId, parseKeys, publicKeyOf } from "./keys.js";
@@ -36,8 +37,9 @@ export function builtinIdentity(options: BuiltinIdentityOptions = {}): Identity 
     }
   }
   return {
-    bind: (service) =>
+    bind: keepSurroundings((service: IdentityUser) =>
       credentialsFrom(service.name, configuredKeys(service, options) ?? developmentKeys(service)),
+    ),
   };
 }
 

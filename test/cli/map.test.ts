@@ -16,6 +16,8 @@ export default service({ name: "${name}", store: postgres(pool), ${options} });
 `;
 const TSCONFIG = JSON.stringify({ compilerOptions: { paths: { "@/*": ["./lib/*"] } } });
 const FILES = {
+  "services/README.md": "Not a config.",
+  "services/shared/index.ts": "",
   "services/shop/twinbox.config.ts": config(
     "shop",
     `sends: [charge], urls: { billing: process.env.UNSET, shop: process.env.UNSET + "/api" },

@@ -1,4 +1,5 @@
 import { checkOptionNames, invalidOption, invalidType } from "../../contracts/options.js";
+import { keepSurroundings } from "../../contracts/surroundings.js";
 import { laneKey } from "../../ports/lane.js";
 import type { Store } from "../../ports/store.js";
 import type { DrizzleTransaction, KyselyTransaction, TransactionOf } from "../shared/orm-types.js";
@@ -49,7 +50,8 @@ export function sqlite<Db extends SqliteDatabase, Orm = never>(
   if (orm !== undefined && typeof orm !== "function") {
     throw invalidType("orm of sqlite()", orm, "Pass a function: (client) => drizzle({ client }).");
   }
-  const file = new DatabaseFile(open);
+  const connect = keepSurroundings(open);
+  const file = new DatabaseFile(connect);
   const inbox = sqliteInbox(file);
   const operations = sqliteOperations(file);
   const onLoan = <T>(work: (tx: never) => T): ((loan: Db) => T | Promise<Awaited<T>>) =>
@@ -75,7 +77,7 @@ export function sqlite<Db extends SqliteDatabase, Orm = never>(
     operations,
     hub: sqliteHub(file),
     connect: () => connectRelay(file, keep),
-    diagnose: ({ signal }) => diagnoseSqlite(open, signal),
+    diagnose: ({ signal }) => diagnoseSqlite(connect, signal),
     close: () => file.close(),
   };
 }
