@@ -20,6 +20,7 @@ const RULES = new Set([
   ...["items", "prefixItems", "additionalItems", "contains", "minItems", "maxItems", "uniqueItems"],
   ...["additionalProperties", "patternProperties", "propertyNames", "dependencies"],
   ...["minProperties", "maxProperties", "allOf", "anyOf", "oneOf", "not", "if", "then", "else"],
+  "$ref",
 ]);
 const BOUNDS = [
   ["minimum", "exclusiveMinimum"],
