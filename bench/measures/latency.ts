@@ -37,6 +37,9 @@ async function startTiming({ sink, messages }: Rig, stage: Stage, entry: Entry) 
     async turn() {
       relay.freeze(false);
       await sleep(THAW_MS);
+      // Sockets that closed meanwhile open here. Otherwise each turn's first messages would be the p99.
+      await time(16, 500, 16);
+      await sleep(THAW_MS);
       const calm = await time(Math.ceil(messages / 1000), 100, 1);
       const crowded = await time(Math.ceil(messages / 500), 500, 16);
       relay.freeze(true);

@@ -26,8 +26,10 @@ export function deliveryOf(
 ): Delivery<unknown> & { tx?: unknown } {
   let all: Headers | undefined;
   const read = (): Headers => (all ??= new Headers([...headers]));
-  const delivery = { data, id, attempt, context, caller, signal, [HEADERS]: read };
+  const delivery = { data, id, attempt, context, caller, signal };
   if (tx !== undefined) Object.assign(delivery, { tx });
+  // Not enumerable, or it would show in a handler's spread, log or comparison.
+  Object.defineProperty(delivery, HEADERS, { value: read });
   return Object.defineProperty(delivery, "headers", LAZY_HEADERS) as typeof delivery &
     Delivery<unknown>;
 }

@@ -171,3 +171,18 @@ test("the route's timeout aborts the signal, and ends the wait for a stalled bod
   expect(await call(handle, { headers, body: new ReadableStream() })).toBe("400 MALFORMED_REQUEST");
   expect(reasons).toMatchObject([{ name: "TimeoutError" }]);
 });
+
+test("a handler's argument has its documented fields alone, which a spread keeps", async () => {
+  const { shop } = await openShop(await sqliteDatabase());
+  let copy;
+  await call(shop.handler(job, ({ ...rest }) => void (copy = rest), { transaction: false }));
+  expect(copy).toStrictEqual({
+    data: { n: 1 },
+    id: "m1",
+    attempt: 1,
+    context: {},
+    caller: "shop",
+    signal: expect.any(AbortSignal),
+    headers: expect.any(Headers),
+  });
+});

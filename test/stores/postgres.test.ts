@@ -283,6 +283,24 @@ describe.skipIf(!hasPostgres)("the application's pool", () => {
     await eventually(() => expect(waiting).toBe(40));
   });
 
+  test("a handler's transaction has an idle limit, however it began, and its connection keeps none", async () => {
+    const { pool, store } = await setUp({ max: 1 });
+    const idleLimit = async (client: Pick<pg.Pool, "query">) =>
+      (await client.query("show idle_in_transaction_session_timeout")).rows.flatMap(Object.values);
+    const { signal } = new AbortController();
+    const limits: string[] = [];
+    const key = { service: "shop", route: "job", producer: "shop" };
+    await store.inbox.claim({ ...key, id: "lapsed" }, "holder", 0);
+    // The connection prepares the insert at its second use, and then sends it with BEGIN.
+    for (const id of ["1", "2", "3", "lapsed"]) {
+      const work = async (tx: pg.PoolClient) => void limits.push(...(await idleLimit(tx)));
+      await store.inbox.once({ ...key, id }, work, { signal, queueing: signal, limit: 60_000 });
+    }
+    expect(limits[0]).not.toBe("0");
+    expect(limits).toEqual(Array(4).fill(limits[0]));
+    expect(await idleLimit(pool)).toEqual(["0"]);
+  });
+
   test("a full pool does not cost a handler its claim", async () => {
     const { pool, store } = await setUp({ max: 1 });
     const key = { service: "shop", route: "job", producer: "shop", id: "1" };

@@ -37,7 +37,9 @@ export function postgresReader(run: Run, s: string): Pick<RelayConnection, "read
             const values = [...common, rows, bytes, after?.dueAt, after?.position ?? 0];
             const { scan, large } = toDueScan(await run(due, values), lane, request);
             if (large.length === 0) return scan;
-            return { ...scan, rows: withPayloads(scan.rows, large, await run(payloads, [large])) };
+            const whole = withPayloads(scan.rows, large, await run(payloads, [large]));
+            // A page that has lost a row must not pass for the lane's last.
+            return { ...scan, rows: whole, isFull: scan.isFull || scan.rows.length >= rows };
           },
           async heads(from, limit) {
             const values = [...common, limit + followers, bytes, from, 1 + followers];

@@ -11,7 +11,7 @@ export interface DueScan {
   readonly rows: Row[];
   /** Where the next scan should go on. */
   readonly last: Place | undefined;
-  /** Whether the rows have used up the request's bytes. */
+  /** Whether the scan met a limit that the number of `rows` does not show, such as the bytes. */
   readonly isFull: boolean;
   readonly nextDueIn: number | undefined;
   readonly hasKeys: boolean;
