@@ -1,11 +1,14 @@
 #!/usr/bin/env node
 import { CommanderError } from "commander";
 import { describeError, type TwinboxError } from "../contracts/errors.js";
+import { atMost } from "../relay/timing.js";
+import { flushSdk } from "../telemetry/sdk.js";
 import { printable } from "./output.js";
 import { createProgram } from "./program.js";
 
 const FAILED = 1;
 const MISUSED = 2;
+const FLUSH_MS = 2000;
 
 // `twinbox dead list | head` closes the pipe early, which is no failure.
 process.stdout.on("error", (error: NodeJS.ErrnoException) =>
@@ -36,6 +39,8 @@ try {
   }
 }
 
+// An SDK exports in batches, and the exit below would cut every trace of the last one.
+await atMost(FLUSH_MS, flushSdk());
 // The config's pool is not ours to end, and it would keep the process alive.
 await Promise.all(
   [process.stdout, process.stderr].map(

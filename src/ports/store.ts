@@ -124,8 +124,11 @@ export interface LaneCount {
   readonly dead: number;
   /** When the oldest pending message was sent. */
   readonly oldest: number | undefined;
-  /** The first time at which a pending message was or will be due, but not before it was sent. */
-  readonly earliestDue: number | undefined;
+  /**
+   * The first time at which a pending message was or will be due, but not before it was sent.
+   * Without it, `oldest` stands in, and a delayed message looks overdue.
+   */
+  readonly earliestDue?: number | undefined;
   /** The last error of a pending message, if one has failed. */
   readonly error: string | undefined;
 }

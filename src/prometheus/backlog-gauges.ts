@@ -68,6 +68,11 @@ export function registerBacklog(registry: Registry, caches: readonly StatusCache
     "How long ago the oldest pending message was sent, delayed ones included.",
     (lanes, at) => Math.max(...lanes.map(({ oldestAt }) => age(oldestAt, at))),
   );
+  laneGauge(
+    "twinbox_lane_retrying",
+    "1 while a message that has failed is pending.",
+    (lanes) => +lanes.some(({ lastError }) => lastError !== null),
+  );
   gauge("twinbox_lane_state", "1 for the state that a lane is in.", ["lane", "state"], (reading) =>
     lanesOf(reading).flatMap(([lane, lanes]) =>
       STATES.map((state): Sample => [{ lane, state }, +lanes.some((each) => each.state === state)]),

@@ -62,7 +62,11 @@ export function createHandler(
   ): Promise<void> {
     const { id, source: caller, context, headers } = arrival;
     const { signal } = abort;
-    const data = await accept(door, arrival);
+    function refuse(problem: Problem): never {
+      fates.refused(withAllHeaders(arrival), attempt, problem);
+      throw problem;
+    }
+    const data = await accept(door, arrival).catch(refuse);
     let hasRun = false;
     async function run(tx?: unknown): Promise<void> {
       hasRun = true;
@@ -86,7 +90,7 @@ export function createHandler(
 
     const turn = await waitForTurn(tryOnce, signal).catch((error: unknown) => {
       if (isGiveUp(error)) {
-        throw new Problem(422, "GAVE_UP", describeError(error), { [GIVE_UP_HEADER]: "1" });
+        refuse(new Problem(422, "GAVE_UP", describeError(error), { [GIVE_UP_HEADER]: "1" }));
       }
       if (!hasRun) throw inboxUnavailable(error);
       fates.handlerFailed(withAllHeaders(arrival), attempt, error);

@@ -6,7 +6,6 @@ import type { Logger } from "../ports/logger.js";
 import type { Outcome, RelayConnection } from "../ports/relay-connection.js";
 import { carry } from "../telemetry/carrying.js";
 import { Fates } from "../telemetry/fates.js";
-import { redact } from "../telemetry/redact.js";
 import { untraced } from "../telemetry/sdk.js";
 import type { Courier } from "./courier.js";
 import type { Tenure } from "./lease-keeper.js";
@@ -284,7 +283,7 @@ export class LaneRunner {
     const { flow } = this.#parts.plan;
     this.#decide("outage");
     this.#postpone(row, refusal);
-    this.#outage.report(redact(refusal.error, row), row.id);
+    this.#outage.report(refusal.error, row);
     if (this.#pause && !isProbe) return;
     // A long run of bad messages can fill the buffer, so the next probe comes from further on.
     if (isProbe && refusal.kind === "suspect") this.#rows.skipAhead();

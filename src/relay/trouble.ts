@@ -1,5 +1,7 @@
 import { describeError } from "../contracts/errors.js";
+import type { Message } from "../message/message.js";
 import type { Logger } from "../ports/logger.js";
+import { redact } from "../telemetry/redact.js";
 
 const REMINDER_MS = 60_000;
 // A failure that comes and goes would otherwise be logged at every turn.
@@ -20,14 +22,16 @@ export class Trouble {
     this.#activity = activity;
   }
 
-  /** Gives the number of failures in a row. `id` is the message that met this one. */
-  report(error: unknown, id?: string): number {
+  /** Gives the number of failures in a row. `message` is the one that met this failure. */
+  report(error: unknown, message?: Message): number {
     const failures = ++this.#failures;
     const now = performance.now();
     if (now - this.#loggedAt >= (this.#isLogged ? REMINDER_MS : RELAPSE_MS)) {
       this.#isLogged = true;
       this.#loggedAt = now;
-      const fields = { ...this.#fields, ...(id && { id }), failures, error: describeError(error) };
+      const text = describeError(error);
+      const about = message ? { id: message.id, error: redact(text, message) } : { error: text };
+      const fields = { ...this.#fields, failures, ...about };
       this.#logger.warn(fields, `${this.#activity} is paused, and resumes by itself`);
     }
     return failures;

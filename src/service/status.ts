@@ -130,7 +130,7 @@ export function sum(
   counts: readonly LaneCount[],
 ): Pick<LaneStatus, "pending" | "dead" | "oldestAt" | "dueSince" | "lastError"> {
   const times = counts.flatMap(({ oldest }) => oldest ?? []);
-  const due = earliest(counts.map(({ earliestDue }) => earliestDue)) ?? Infinity;
+  const due = earliest(counts.map(({ earliestDue, oldest }) => earliestDue ?? oldest)) ?? Infinity;
   return {
     pending: total(counts, "pending"),
     dead: total(counts, "dead"),

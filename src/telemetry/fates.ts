@@ -20,19 +20,34 @@ export class Fates {
   }
 
   deliveryFailed(message: Message, attempt: number, error: string): void {
-    const fields = { ...this.#fieldsOf(message), attempt, error: redact(error, message) };
+    const fields = this.#failure(message, { attempt }, error);
     this.#logger.warn(fields, "A delivery failed, and will be tried again");
   }
 
   handlerFailed(message: Message, attempt: number, thrown: unknown): void {
-    const err = safeError(thrown, message);
-    const fields = { ...this.#fieldsOf(message), attempt, error: describeError(err), err };
+    let safe: Error | undefined;
+    const fields = {
+      ...this.#fieldsOf(message),
+      attempt,
+      get error() {
+        return describeError(this.err);
+      },
+      get err() {
+        return (safe ??= safeError(thrown, message));
+      },
+    };
     this.#logger.error(fields, "A handler failed");
+  }
+
+  /** The route or its handler turned the message down. The relay logs only the status. */
+  refused(message: Message, attempt: number, problem: Error & { code: string }): void {
+    const fields = this.#failure(message, { attempt, code: problem.code }, describeError(problem));
+    this.#logger.warn(fields, "A message was refused");
   }
 
   /** Call it once the dead letter is stored. */
   died(message: Message, attempt: number, error: string): void {
-    const fields = { ...this.#fieldsOf(message), attempt, error: redact(error, message) };
+    const fields = this.#failure(message, { attempt }, error);
     this.#logger.error(fields, "A message became a dead letter");
     deaths.publish(this.#lane);
     if (hasSdk()) instruments().deadLetters.add(1, this.#mark("bury", message, "dead_letter"));
@@ -46,6 +61,17 @@ export class Fates {
   /** The message left its broker for the service's own lane. */
   parked(message: Message): void {
     if (hasSdk()) this.#mark("park", message);
+  }
+
+  /** Redacting reads the whole payload. In a getter, it costs a line that is held back nothing. */
+  #failure(message: Message, more: object, error: string): object {
+    return {
+      ...this.#fieldsOf(message),
+      ...more,
+      get error() {
+        return redact(error, message);
+      },
+    };
   }
 
   #fieldsOf(message: Message): object {

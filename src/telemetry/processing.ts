@@ -7,6 +7,8 @@ import { safeError } from "./redact.js";
 import { attributesOf, endSpan, errorTypeOf, secondsSince, startSpan, withError } from "./spans.js";
 
 const PROCESS = { name: "process", type: "process", kind: otel.SpanKind.CONSUMER } as const;
+// Redacting reads the whole payload, and unlike a log line, every failure has a span.
+const LONGEST_REDACTED = 65_536;
 
 export interface Processing<Given> {
   readonly service: string;
@@ -37,7 +39,10 @@ export async function traceProcessing<Given>(
     try {
       return await otel.context.with(inside, () => withTrace(trace, () => work(delivery)));
     } catch (error) {
-      if (span.isRecording()) span.recordException(safeError(error, message));
+      if (span.isRecording()) {
+        const isLarge = message.payload.length > LONGEST_REDACTED;
+        span.recordException(isLarge ? { name: errorTypeOf(error) } : safeError(error, message));
+      }
       throw error;
     }
   }
@@ -51,8 +56,9 @@ export async function traceProcessing<Given>(
     throw error;
   } finally {
     const { consumed, processDuration } = instruments();
-    consumed.add(1, shared);
-    processDuration.record(secondsSince(startedAt), withError(shared, errorType));
+    const attributes = withError(shared, errorType);
+    consumed.add(1, attributes);
+    processDuration.record(secondsSince(startedAt), attributes);
     endSpan(span, errorType);
   }
 }

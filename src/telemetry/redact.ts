@@ -9,7 +9,8 @@ export type Private = Partial<Pick<Message, "payload" | "context" | "headers" | 
 const HIDDEN = "[redacted]";
 const MOST_CAUSES = 3;
 const MOST_FRAMES = 20;
-const WORD = /[\p{L}\p{N}]+/gu;
+// An IP address is one word, or any 0 or 1 in a payload would cut it up.
+const WORD = /\d{1,3}(?:\.\d{1,3}){3}\b|[\p{L}\p{N}]+/gu;
 const NAME = /^[a-z_$][\w$./-]{0,200}$/i;
 // An apostrophe inside a word opens no quotation. One that is never closed was cut short.
 const QUOTED = /(?<![\p{L}\p{N}])(["'`])((?:\\.|(?!\1).)*)(?:\1|$)/gsu;
@@ -33,14 +34,13 @@ export function withoutSecrets(text: string): string {
 /** Also without any word of the message's values, and any quotation that is more than a name. */
 export function redact(text: string, message: Private): string {
   const rest = withoutSecrets(text);
-  return /^HTTP \d+$/.test(rest) ? rest : withoutValues(rest, valuesOf(message));
+  return /^HTTP \d+$/.test(rest) ? rest : valueHider(message)(rest);
 }
 
 /** A copy with a redacted message, code, stack and causes. Other properties may hold a whole request. */
 export function safeError(thrown: unknown, message: Private = {}): Error {
-  const values = valuesOf(message);
-  const clean = (text: string): string =>
-    withoutValues(withoutSecrets(describeError(text)), values);
+  const withoutValues = valueHider(message);
+  const clean = (text: string): string => withoutValues(withoutSecrets(describeError(text)));
 
   function copy(error: unknown, depth: number): Error {
     if (!(error instanceof Error || types.isNativeError(error))) {
@@ -65,18 +65,23 @@ function framesOf({ stack, message }: Error): string[] {
   return lines.filter((line) => line.startsWith("    at ")).slice(0, MOST_FRAMES);
 }
 
-function withoutValues(text: string, values: string): string {
-  const found = new Set(values.match(WORD));
+function valueHider(message: Private): (text: string) => string {
+  const values = valuesOf(message);
+  // Splitting a large payload is slow, and few texts have a word that calls for it.
+  let words: Set<string> | undefined;
   const isValue = (word: string): boolean =>
+    (word.length > 2 || /\d/.test(word)) &&
+    values.includes(word) &&
     // A long word that is part of a value is one that a library cut short.
-    found.has(word) ? word.length > 2 || /\d/.test(word) : word.length > 7 && values.includes(word);
-  return text
-    .replace(QUOTED, (whole, quote: string, inner: string) =>
-      NAME.test(inner) && !values.includes(inner.toLowerCase()) ? whole : quote + HIDDEN + quote,
-    )
-    .split(HIDDEN)
-    .map((part) => part.replace(WORD, (word) => (isValue(word.toLowerCase()) ? HIDDEN : word)))
-    .join(HIDDEN);
+    (word.length > 7 || (words ??= new Set(values.match(WORD))).has(word));
+  return (text) =>
+    text
+      .replace(QUOTED, (whole, quote: string, inner: string) =>
+        NAME.test(inner) && !values.includes(inner.toLowerCase()) ? whole : quote + HIDDEN + quote,
+      )
+      .split(HIDDEN)
+      .map((part) => part.replace(WORD, (word) => (isValue(word.toLowerCase()) ? HIDDEN : word)))
+      .join(HIDDEN);
 }
 
 /** Every value in the message, in lower case. Keys stay readable in a log, unless they are data. */

@@ -20,12 +20,15 @@ function writeOwed(): void {
 /**
  * Passes on ten lines a minute of each text and lane, and then a count of the rest. It takes
  * secrets out of `error`, and never throws: that would end the process from inside a relay.
+ * Of a line that it holds back, it reads only `lane`.
  */
 export function restrainedLogger(logger: Logger): Logger {
-  function write(level: keyof Logger, fields: object, message: string): void {
-    const { error } = fields as { error?: unknown };
-    const safe = typeof error === "string" ? { ...fields, error: withoutSecrets(error) } : fields;
-    new Promise((resolve) => resolve(logger[level](safe, message))).catch(() => {});
+  function write(level: keyof Logger, fields: object, message: string, more?: object): void {
+    new Promise((resolve) => {
+      const line: { error?: unknown } = { ...fields, ...more };
+      if (typeof line.error === "string") line.error = withoutSecrets(line.error);
+      resolve(logger[level](line, message));
+    }).catch(() => {});
   }
 
   function limited(level: keyof Logger): LogMethod {
@@ -38,7 +41,7 @@ export function restrainedLogger(logger: Logger): Logger {
         owed.delete(summarise);
         if (owed.size === 0) process.off("exit", writeOwed);
         const heldBack = window.count - LINES_PER_WINDOW;
-        if (heldBack > 0) write(level, { ...window.last, heldBack }, message);
+        if (heldBack > 0) write(level, window.last, message, { heldBack });
       }
       if (owed.size === 0) process.on("exit", writeOwed);
       owed.add(summarise);

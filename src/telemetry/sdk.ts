@@ -21,3 +21,19 @@ export function hasSdk(): boolean {
 export function untraced<T>(work: () => T): T {
   return shared[REGISTRY]?.context === undefined ? work() : otel.context.with(UNTRACED, work);
 }
+
+interface Flushable {
+  getDelegate?(): Flushable;
+  forceFlush?(): Promise<void>;
+}
+
+/** Has the SDK export what it still holds. It never rejects. */
+export async function flushSdk(): Promise<void> {
+  const providers = [
+    otel.trace.getTracerProvider(),
+    otel.metrics.getMeterProvider(),
+  ] as Flushable[];
+  await Promise.allSettled(
+    providers.map(async (provider) => (provider.getDelegate?.() ?? provider).forceFlush?.()),
+  );
+}

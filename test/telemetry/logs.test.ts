@@ -1,10 +1,12 @@
 import { execFile } from "node:child_process";
 import { format, inspect, promisify } from "node:util";
-import { command, withContext, withTrace } from "twinbox";
+import { command, GiveUp, withContext, withTrace } from "twinbox";
 import { toNodeHandler } from "twinbox/node";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
+import { Trouble } from "../../src/relay/trouble.js";
 import { consoleLogger } from "../../src/telemetry/console-logger.js";
+import { Fates } from "../../src/telemetry/fates.js";
 import { safeError } from "../../src/telemetry/redact.js";
 import { restrainedLogger } from "../../src/telemetry/restrained-logger.js";
 import { onEachStore, sqliteDatabase } from "../support/databases.js";
@@ -39,13 +41,14 @@ onEachStore((createDatabase) => {
     const urls = { shop: server.url };
     const shop = testService({ name: "shop", store, sends: [job], urls, logger });
     const receiver = testService({ name: "shop", store, receives: [strict], logger });
-    const ways = ["schema", "parse", "driver", "client", "template", "object", "cause"];
+    const ways = ["schema", "parse", "driver", "client", "template", "object", "cause", "give-up"];
     server.mount(
       receiver.handler(strict, async ({ data: { how, secret }, context, headers }) => {
         const said = `${secret} ${context.user} ${headers.get("x-key")} ${headers.get("authorization")}`;
         if (how === "parse") JSON.parse(secret);
         if (how === "driver") await db.sql(`select cast('${secret}' as integer), "${secret}"(1)`);
         if (how === "template") throw new Error(`No stock for ${said}`);
+        if (how === "give-up") throw new GiveUp(`No address for ${said}`);
         if (how === "object") throw { said };
         if (how === "cause") throw new Error("Wrapped", { cause: new Error(said) });
         throw Object.assign(new Error("Status 401"), { code: "E_BAD", config: { said } });
@@ -72,6 +75,10 @@ onEachStore((createDatabase) => {
     const dead = fieldsOf("A message became a dead letter");
     expect(Object.keys(dead).sort()).toEqual(ways.toSorted());
     expect(dead.schema).toMatchObject({ error: "HTTP 400", trace_id: traceId });
+    expect(fieldsOf("A message was refused")).toMatchObject({
+      schema: { code: "INVALID_PAYLOAD", error: expect.stringMatching(/^The payload fails its/) },
+      "give-up": { code: "GAVE_UP", error: expect.stringMatching(/^No address for/) },
+    });
     expect(fieldsOf("A handler failed").client).toMatchObject({
       trace_id: traceId,
       error: "Status 401",
@@ -105,12 +112,14 @@ test.for([
   ],
   ["Refused Bearer canary-canary", "Refused Bearer [redacted]"],
   ["Order 4711 of ZOË is late", "Order [redacted] of [redacted] is late"],
+  ["connect ECONNREFUSED 127.0.0.1:5432"],
+  ["Banned 10.2.3.4:80", "Banned [redacted]:80"],
   [`relation "orders" does not exist`],
   ["Cannot read properties of undefined (reading 'order')"],
   ["It can't and won't"],
   [`Cut short: "${"\\".repeat(80)}\u2028canary`, `Cut short: "[redacted]"`],
 ])("an error that says %j is logged with what is safe of it", ([text, safe = text]) => {
-  const payload = JSON.stringify({ order: 4711, names: ["Zoë"] });
+  const payload = JSON.stringify({ order: 4711, names: ["Zoë"], count: 0, ip: "10.2.3.4" });
   expect(safeError(new Error(text), { payload }).message).toBe(safe);
 });
 
@@ -167,6 +176,28 @@ test("a flood is summed up each minute, and hides no other lane or line", () => 
     { lane: "a", id: 100_000, heldBack: 99_990 },
     { lane: "a", id: 0 },
   ]);
+});
+
+test("a line that is held back never reads its payload", () => {
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+  const recorder = recordingLogger();
+  const logger = restrainedLogger(recorder);
+  const fates = new Fates(logger, { service: "shop", name: "job" });
+  const outage = new Trouble(logger, {}, "Delivery");
+  const read = vi.fn(() => `"canary"`);
+  const fields = { id: "1", source: "shop", type: "job", time: 0, payload: "" };
+  const message = Object.defineProperty(fields, "payload", { get: read });
+  for (let attempt = 1; attempt <= 100; attempt++) {
+    fates.handlerFailed(message, attempt, new Error("No canary", { cause: new Error("why") }));
+    fates.refused(message, attempt, Object.assign(new Error("No canary"), { code: "GAVE_UP" }));
+    fates.deliveryFailed(message, attempt, "No canary");
+    fates.died(message, attempt, "No canary");
+    outage.report("No canary", message);
+  }
+  vi.advanceTimersByTime(60_000);
+  expect(recorder.lines.map(({ fields }) => fields.error)).toEqual(Array(45).fill("No [redacted]"));
+  expect(read).toHaveBeenCalledTimes(45);
 });
 
 test("the default logger prints JSON, or text on a terminal, and no control character in either", () => {

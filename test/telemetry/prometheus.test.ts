@@ -77,6 +77,33 @@ test("a delayed message has no due age until it is due", async () => {
   expect((await scrape(registry)).oldest_due_age_seconds).toBeCloseTo(3600, -2);
 });
 
+test("a message that waits for its retry shows, though it is not due", async () => {
+  const receiver = await scriptedReceiver(({ data }) => (data === "bad" ? 500 : 204));
+  const retry = { minDelay: 10 * HOUR, maxDelay: 10 * HOUR };
+  const { shop, send } = await jobSender(await sqliteDatabase(), receiver.url, { retry });
+  await send("good", "bad");
+  const [advance, registry] = [movableClock(), prometheusRegistry(shop)];
+  expect(await scrape(registry)).toMatchObject({ pending_messages: 2, lane_retrying: 0 });
+  await shop.drain();
+  advance(HOUR);
+  expect(await scrape(registry)).toMatchObject({
+    lane_retrying: 1,
+    oldest_due_age_seconds: 0,
+    oldest_pending_age_seconds: expect.closeTo(3600, -2),
+  });
+});
+
+test("a store that does not tell due times still shows an old backlog", async () => {
+  const store = (await sqliteDatabase()).open();
+  const count = store.backlog.count.bind(store.backlog);
+  store.backlog.count = async (shelf) =>
+    (await count(shelf)).map((lane) => ({ ...lane, earliestDue: undefined }));
+  const { shop, send } = await jobSender({ open: () => store }, "http://127.0.0.1:3000");
+  await send("a");
+  movableClock()(HOUR);
+  expect((await scrape(prometheusRegistry(shop))).oldest_due_age_seconds).toBeCloseTo(3600, -2);
+});
+
 test("scrapes share one count, outlast a store that hangs or fails, and say when they are stale", async () => {
   const { shop, send, log } = await jobSender(await sqliteDatabase(), "http://127.0.0.1:3000");
   const [advance, registry] = [movableClock(), prometheusRegistry(shop)];

@@ -3,6 +3,7 @@ import { UndiciInstrumentation } from "@opentelemetry/instrumentation-undici";
 import { GiveUp, withTrace } from "twinbox";
 import { expect, onTestFinished, test } from "vitest";
 import { builtinPlatform } from "../brokers/platforms.js";
+import { project } from "../cli/project.js";
 import { sqliteDatabase } from "../support/databases.js";
 import { jobSender, untilCounts } from "../support/job-sender.js";
 import { jobRequest } from "../support/requests.js";
@@ -112,6 +113,8 @@ test("retries, dead letters and duplicates show in spans and metrics", async () 
       [a["messaging.operation.name"], a["error.type"], value].join(),
     );
   expect(sent.sort()).toEqual(["deliver,,2", "deliver,422,1", "deliver,500,2", "send,,4"]);
+  const consumed = (await sdk.metric("messaging.client.consumed.messages"))!.dataPoints;
+  expect(consumed.find(({ attributes }) => attributes["error.type"] === "GAVE_UP")?.value).toBe(1);
   for (const name of ["messaging.process.duration", "messaging.client.operation.duration"]) {
     const { descriptor, dataPoints } = (await sdk.metric(name))!;
     const boundaries = [0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.25, 0.5, 0.75, 1, 2.5, 5, 7.5, 10];
@@ -121,6 +124,16 @@ test("retries, dead letters and duplicates show in spans and metrics", async () 
   }
   expect((await sdk.metric("twinbox.delivery.latency"))?.dataPoints[0]).toMatchObject({
     value: { count: 2 },
+  });
+});
+
+test("a failure on a large payload leaves only its type in the span", async () => {
+  const sdk = startSdk();
+  const { shop } = await openShop();
+  const handle = shop.handler(job, () => Promise.reject(new RangeError("no")));
+  await handle(await jobRequest({ body: JSON.stringify("x".repeat(100_000)) }));
+  expect(sdk.named("process job")[0].events[0].attributes).toEqual({
+    "exception.type": "RangeError",
   });
 });
 
@@ -158,6 +171,34 @@ test("a handler's span is under a server span of its trace, and only linked to a
   const apart = sdk.named("process job")[1];
   expect(apart.spanContext().traceId).toBe(traceId);
   expect(apart.links[1].context).toEqual(sdk.named("far")[0].spanContext());
+});
+
+test("a broker's message that waits behind its key's dead letter is parked in its own trace", async () => {
+  const sdk = startSdk();
+  const { shop } = await openShop();
+  const handle = shop.handler(job, () => Promise.reject(new GiveUp("never")));
+  const pushed = { "x-cloudtasks-taskname": "task", "ce-partitionkey": "key" };
+  await handle(await jobRequest({ headers: { ...pushed, "ce-id": "1" } }));
+  const headers = { ...pushed, "ce-id": "2", traceparent: traceparent("01") };
+  expect((await handle(await jobRequest({ headers }))).status).toBe(204);
+  expect(sdk.paths()).toEqual(["bury job (dead_letter)", "park job", "process job (GAVE_UP)"]);
+  expect(sdk.named("park job")).toMatchObject([
+    { attributes: { "messaging.message.id": "2" }, parentSpanContext: { traceId } },
+  ]);
+});
+
+test("the CLI lets the SDK export its last batch before it exits", async () => {
+  const preload = `
+    const load = require("node:module").createRequire(${JSON.stringify(import.meta.url)});
+    const { trace } = load("@opentelemetry/api");
+    const { BasicTracerProvider, BatchSpanProcessor } = load("@opentelemetry/sdk-trace-base");
+    const exporter = { export: ([{ name }], done) => (console.log(name), done({ code: 0 })) };
+    const batches = new BatchSpanProcessor(exporter, { scheduledDelayMillis: 3_600_000 });
+    trace.setGlobalTracerProvider(new BasicTracerProvider({ spanProcessors: [batches] }));
+    trace.getTracer("test").startSpan("the last span").end();`;
+  const { twinbox } = project({ NODE_OPTIONS: "--require ./sdk.cjs" }, { "sdk.cjs": preload });
+  const exported = { code: 0, stdout: expect.stringContaining("the last span") };
+  expect(await twinbox("migrate")).toMatchObject(exported);
 });
 
 test("the relay's own work joins neither the request that started it nor one that woke it", async () => {
