@@ -6,6 +6,7 @@ import { resume, traceIn } from "../identity/context.js";
 import { isReservedHeader } from "../message/checks.js";
 import { GIVE_UP_HEADER } from "../message/http-binding.js";
 import type { Message } from "../message/message.js";
+import { PROBE_TYPE } from "../message/probe.js";
 import type { Binding } from "../ports/broker.js";
 import type { Credentials } from "../ports/identity.js";
 import type { Logger } from "../ports/logger.js";
@@ -63,7 +64,9 @@ export function createHandler(
     const { id, source: caller, context, headers } = arrival;
     const { signal } = abort;
     function refuse(problem: Problem): never {
-      fates.refused(withAllHeaders(arrival), attempt, problem);
+      // A probe gets this far where a proxy drops its header.
+      if (!arrival.type.startsWith(PROBE_TYPE))
+        fates.refused(withAllHeaders(arrival), attempt, problem);
       throw problem;
     }
     const data = await accept(door, arrival).catch(refuse);
