@@ -9,6 +9,8 @@ import type { Registration } from "./store.js";
  * from here, only that `acquire` can take a lease for a hundred years.
  */
 export interface Operations {
+  /** The time by the clock that stamps `diedAt`, in whole milliseconds. Leave it out if that is the host's. */
+  now?(): Promise<number>;
   /** The leases of those of the lanes that somebody holds, with their tokens. It only reads. */
   leases(lanes: readonly Lane[]): Promise<Lease[]>;
   /**

@@ -137,6 +137,9 @@ export function operationsCases(createDatabase: CreateDatabase): Case[] {
         );
         const letters = await operations.list(outbox, { state: "dead" }, 9);
         const times = letters.map(({ diedAt }) => diedAt!);
+        const sinceDeath = ((await operations.now?.()) ?? Date.now()) - Math.max(...times);
+        expect(sinceDeath).toBeGreaterThan(-1);
+        expect(sinceDeath).toBeLessThan(60_000);
         const positions = letters.filter(({ id }) => id === "b").map(({ position }) => position);
         const expected: [Omit<RowFilter, "state">, string[]][] = [
           [{ error: "0% a_b (.*" }, ["a"]],

@@ -18,6 +18,7 @@ export function mongodbOperations(
 ): Pick<Store, "backlog" | "operations"> {
   const operations: Operations = {
     ...mongodbRows(calls, shelves, archive),
+    now: async () => (await calls.server()).now,
     leases: (lanes) => liveLeases(calls, lanes),
 
     async putLease({ lane, token }, ms) {

@@ -54,6 +54,9 @@ export function postgresOperations(run: Run, s: string, announcer: Announcer): O
   }
 
   return {
+    now: async () =>
+      Number((await run(`select floor(${millis("clock_timestamp()")})::text`))[0]?.[0]),
+
     leases: async (lanes) =>
       toLeases(
         lanes,

@@ -13,6 +13,7 @@ const HANDLED = `SELECT route, producer, UNIX_MILLIS(recordedAt) AS \`at\`
 export function spannerOperations(database: Database): Operations {
   return {
     ...spannerRows(database),
+    now: async () => (await queryOne<{ now: number }>(database, `SELECT ${NOW} AS now`)).now,
 
     async leases(lanes) {
       const found = await query<{ lane: string; token: string }>(
