@@ -2,7 +2,10 @@
 import { readFileSync } from "node:fs";
 import { build } from "esbuild";
 
-const preactLicense = readFileSync("node_modules/preact/LICENSE", "utf8");
+const preactLicense = readFileSync(
+  new URL("LICENSE", import.meta.resolve("preact/package.json")),
+  "utf8",
+);
 
 await build({
   entryPoints: ["index.html", "icon.svg", "main.tsx", "style.css"].map(

@@ -1,10 +1,11 @@
 import { systemMap } from "../map/system-map.js";
+import { checkConfirmed, countToConfirm } from "../service/confirmation.js";
 import type { DeadFilters } from "../service/dead-letters.js";
 import type { Service } from "../service/service-types.js";
 import { wiringOf } from "../service/wiring.js";
 import type { Changes } from "./changes.js";
 import { LaneWatch } from "./lane-watch.js";
-import type { Calls, Counted, InService, Selection } from "./protocol.js";
+import type { Calls, InService, Selection } from "./protocol.js";
 import { Refusal } from "./refusal.js";
 import { routeMap } from "./route-map.js";
 import { digestOf, traceOfFound, traceOfLetter } from "./traces.js";
@@ -51,9 +52,8 @@ export function createCalls(
     },
 
     async count(request) {
-      const diedBefore = request.cursor === undefined ? Date.now() : undefined;
-      const count = await serviceOf(request).dead.count(filtersOf(request, diedBefore));
-      return { count, diedBefore };
+      const { count, filters } = await countToConfirm(serviceOf(request), filtersOf(request));
+      return { count, diedBefore: filters.diedBefore?.getTime() };
     },
 
     async change(request) {
@@ -62,14 +62,16 @@ export function createCalls(
       if (action !== "replay" && action !== "discard") {
         throw new Refusal(400, `The action must be "replay" or "discard".`);
       }
-      await checkCounted(watch.service, request);
-      return changes.start(watch.service, action, filtersOf(request, diedBefore), count, () =>
-        watch.expire(),
-      );
+      if (!Number.isSafeInteger(count)) {
+        throw new Refusal(400, "Count the letters first, and pass on what that gave.");
+      }
+      const filters = filtersOf(request, diedBefore);
+      await checkConfirmed(watch.service, { filters, count });
+      return changes.start(watch.service, action, filters, count, () => watch.expire());
     },
 
     async stop({ change }) {
-      await changes.stop(change);
+      changes.stop(change);
       return null;
     },
 
@@ -92,19 +94,4 @@ export function createCalls(
 function filtersOf({ id, lane, error, cursor }: Selection, diedBefore?: number): DeadFilters {
   const time = diedBefore === undefined ? undefined : new Date(diedBefore);
   return { id, lane, error, cursor, diedBefore: time };
-}
-
-// The database stamps a death by its own clock. If that is behind ours, later deaths pass for earlier.
-async function checkCounted(service: Service, request: Selection & Counted): Promise<void> {
-  const { count, diedBefore, cursor } = request;
-  if (!Number.isSafeInteger(count) || (diedBefore ?? cursor) === undefined) {
-    throw new Refusal(400, "Count the letters first, and pass on what that gave.");
-  }
-  const now = await service.dead.count(filtersOf(request, diedBefore));
-  if (now > count) {
-    throw new Refusal(
-      409,
-      `Nothing was changed: ${now} dead letters match now, and ${count} were confirmed. Try again.`,
-    );
-  }
 }

@@ -47,7 +47,7 @@ export class Changes {
       error: null,
     };
     const onProgress = (done: number): void => void (change.done = done);
-    const ended = service.dead[action]({ ...filters, onProgress, signal })
+    const ended = service.dead[action]({ ...filters, all: true, onProgress, signal })
       .then(
         (done) => Object.assign(change, { done, state: "done" }),
         (error) => Object.assign(change, { error: describeError(error), state: "failed" }),
@@ -68,14 +68,14 @@ export class Changes {
     return change;
   }
 
-  async stop(id: string): Promise<void> {
-    const entry = this.#entries.get(id);
-    entry?.stopper.abort();
-    await entry?.ended;
+  /** Does not wait for the batch, whose database may hang. */
+  stop(id: string): void {
+    this.#entries.get(id)?.stopper.abort();
   }
 
   async stopAll(): Promise<void> {
-    const stopped = Promise.all([...this.#entries.keys()].map((id) => this.stop(id)));
+    for (const id of this.#entries.keys()) this.stop(id);
+    const stopped = Promise.all([...this.#entries.values()].map(({ ended }) => ended));
     await Promise.race([stopped, sleep(GRACE_MS, undefined, { ref: false })]);
   }
 }

@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describeError } from "../contracts/errors.js";
 import type { Service } from "../service/service-types.js";
-import type { LaneStatus } from "../service/status.js";
 import type { LaneReport, ServiceReport } from "./protocol.js";
 
 const LEAST_REST_MS = 900;
@@ -12,15 +11,27 @@ const MOST_REST_AFTER_FAILURE_MS = 10_000;
 /** How long a request waits for a reading before it takes the last one. */
 const WAIT_MS = 300;
 const SILENT_MS = 10_000;
+/** A stalled connection may never answer, so another reading starts beside it: ever more seldom. */
+const LEAST_PATIENCE_MS = 30_000;
+/** One letter may take another's place and leave the count as it was. */
+const DEAD_ERRORS_KEPT_MS = 10_000;
 const ERROR_SHOWN = 400;
+
+interface Reading {
+  readonly startedAt: number;
+  retryAt: number;
+  done?: Promise<void>;
+}
 
 /** One service's lanes, read once for all tabs. It has no timer: only a request starts a reading. */
 export class LaneWatch {
   readonly service: Service;
   #last: ServiceReport;
-  #reading: { readonly startedAt: number; readonly done: Promise<void> } | undefined;
+  #reading: Reading | undefined;
+  #rest = 0;
   #restsUntil = 0;
   #isExpired = false;
+  #deadErrors = { byLane: new Map<string, string | null>(), until: 0 };
 
   constructor(service: Service) {
     this.service = service;
@@ -30,53 +41,67 @@ export class LaneWatch {
   /** Ends the rest, since an action has changed the figures. */
   expire(): void {
     this.#isExpired = true;
+    this.#deadErrors.until = 0;
   }
 
   async report(): Promise<ServiceReport> {
     const now = performance.now();
     if (!this.#reading && (this.#isExpired || now >= this.#restsUntil)) {
       this.#isExpired = false;
-      this.#reading = { startedAt: now, done: this.#read(now) };
+      this.#reading = { startedAt: now, retryAt: now };
     }
-    if (!this.#reading) return this.#last;
-    const waited = now - this.#reading.startedAt;
-    if (waited < WAIT_MS) await Promise.race([this.#reading.done, sleep(WAIT_MS - waited)]);
+    const reading = this.#reading;
+    if (!reading) return this.#last;
+    const waited = now - reading.startedAt;
+    if (now >= reading.retryAt) {
+      reading.retryAt = now + Math.max(LEAST_PATIENCE_MS, this.#rest, 2 * waited);
+      reading.done = this.#read(reading, now);
+    }
+    if (waited < WAIT_MS) await Promise.race([reading.done, sleep(WAIT_MS - waited)]);
     if (waited < SILENT_MS) return this.#last;
     return { ...this.#last, error: `No answer for over ${SILENT_MS / 1000} seconds.` };
   }
 
-  async #read(startedAt: number): Promise<void> {
-    this.#last = await this.#lanes().then(
-      (lanes) => ({ ...this.#last, lanes, readAt: Date.now(), error: null }),
-      (error: unknown) => ({ ...this.#last, error: describeError(error) }),
+  async #read(reading: Reading, triedAt: number): Promise<void> {
+    const found = await this.#lanes().then(
+      (lanes) => ({ lanes, readAt: Date.now(), error: null }),
+      (error: unknown) => ({ error: describeError(error) }),
     );
+    if (this.#reading !== reading) return;
     const now = performance.now();
-    const most = this.#last.error === null ? Infinity : MOST_REST_AFTER_FAILURE_MS;
-    const rest = Math.max(LEAST_REST_MS, REST_PER_COST * (now - startedAt));
-    this.#restsUntil = now + Math.min(rest, most);
+    const most = found.error === null ? Infinity : MOST_REST_AFTER_FAILURE_MS;
+    this.#rest = Math.min(most, Math.max(LEAST_REST_MS, REST_PER_COST * (now - triedAt)));
+    this.#restsUntil = now + this.#rest;
+    this.#last = { ...this.#last, ...found };
     this.#reading = undefined;
   }
 
   async #lanes(): Promise<LaneReport[]> {
+    const { lanes } = await this.service.status();
+    if (performance.now() >= this.#deadErrors.until) {
+      this.#deadErrors = { byLane: new Map(), until: performance.now() + DEAD_ERRORS_KEPT_MS };
+    }
+    const now = Date.now();
     const reports: LaneReport[] = [];
-    for (const lane of (await this.service.status()).lanes) {
+    for (const { oldestAt, dueSince, ...lane } of lanes) {
       reports.push({
         ...lane,
-        oldestAt: lane.oldestAt?.getTime() ?? null,
-        overdue: lane.dueSince && Date.now() - lane.dueSince.getTime(),
+        oldest: oldestAt && now - oldestAt.getTime(),
+        overdue: dueSince && now - dueSince.getTime(),
         lastError: cut(lane.lastError),
-        deadError: await this.#deadError(lane),
+        deadError: lane.dead === 0 ? null : await this.#deadError(lane.name),
       });
     }
     return reports;
   }
 
-  async #deadError({ name, dead }: LaneStatus): Promise<string | null> {
-    if (dead === 0) return null;
-    const known = this.#last.lanes.find((lane) => lane.name === name && lane.dead === dead);
-    if (known?.deadError) return known.deadError;
-    const [first] = await this.service.dead.list({ lane: name, limit: 1 });
-    return cut(first?.error ?? null);
+  async #deadError(lane: string): Promise<string | null> {
+    const { byLane } = this.#deadErrors;
+    if (!byLane.has(lane)) {
+      const [first] = await this.service.dead.list({ lane, limit: 1 });
+      byLane.set(lane, cut(first?.error ?? null));
+    }
+    return byLane.get(lane) ?? null;
   }
 }
 

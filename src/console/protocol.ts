@@ -45,7 +45,8 @@ export interface LaneReport {
   readonly brokerPending: number | null;
   readonly dead: number;
   readonly perSecond: number | null;
-  readonly oldestAt: number | null;
+  /** The age of its oldest pending message at the reading, in milliseconds. */
+  readonly oldest: number | null;
   /** How long its most overdue message had been due, in milliseconds. */
   readonly overdue: number | null;
   readonly lastError: string | null;
@@ -80,7 +81,7 @@ export interface Selection extends InService {
 
 export interface Counted {
   readonly count: number;
-  /** Not for a single letter, which its cursor names. */
+  /** By the database's clock. Not for a single letter, which its cursor names. */
   readonly diedBefore?: number | undefined;
 }
 

@@ -81,8 +81,9 @@ export async function serveConsole(options: ConsoleOptions): Promise<ConsoleServ
   });
   await once(server.listen(port, "127.0.0.1"), "listening");
 
+  const bound = server.address() as AddressInfo;
   return {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/`,
+    url: `http://${bound.address}:${bound.port}/`,
     async close() {
       server.close().closeAllConnections();
       await changes.stopAll();

@@ -1,10 +1,30 @@
 import { command, GiveUp, type Service } from "twinbox";
 import { onTestFinished } from "vitest";
 import { serveConsole } from "../../src/console/server.js";
+import { userFolder } from "../cli/project.js";
 import { sqliteDatabase } from "../support/databases.js";
 import { routeServer, testService } from "../support/services.js";
 
 export const TOKEN = "a-token-for-the-tests";
+
+// JavaScript, since compiling a config would take most of a run's time.
+const CONFIG = `
+import Database from "libsql";
+import { event, service, subscription } from "twinbox";
+import { sqlite } from "twinbox/sqlite";
+
+export default service({
+  name: "shop",
+  store: sqlite(() => new Database("shop.db")),
+  publishes: [event("paid")],
+  subscribes: [subscription("on-paid", { event: event("paid"), path: "/paid" })],
+  urls: { shop: process.env.SHOP_URL },
+});
+`;
+
+/** A user's folder, with two configs of the service "shop". */
+export const project = (env: NodeJS.ProcessEnv = {}) =>
+  userFolder(env, { "twinbox.config.mjs": CONFIG, "twin.mjs": CONFIG });
 
 export async function startConsole(...services: Service[]) {
   const server = await serveConsole({ services, port: 0, token: TOKEN, log() {} });

@@ -3,13 +3,13 @@ import type { Browser, Locator, Page } from "playwright-core";
 import { builtin, command, event, subscription } from "twinbox";
 import { postgres } from "twinbox/postgres";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
+import { LaneWatch } from "../../src/console/lane-watch.js";
 import { wiringOf } from "../../src/service/wiring.js";
-import { project } from "../cli/project.js";
 import { hasChromium, launchChromium } from "../support/chromium.js";
 import { hasPostgres, postgresDatabase, sqliteDatabase, testPool } from "../support/databases.js";
 import { eventually, latch, listen, testService } from "../support/services.js";
 import { tcpProxy } from "../support/tcp-proxy.js";
-import { startConsole, startShop, TOKEN } from "./fixtures.js";
+import { project, startConsole, startShop, TOKEN } from "./fixtures.js";
 
 let browser: Browser;
 
@@ -37,31 +37,51 @@ const see = (page: Page, text: string | RegExp) =>
   page.getByText(text).filter({ visible: true }).first().waitFor();
 const hasFocus = (target: Locator) => target.evaluate((node) => node.matches(":focus-visible"));
 
+/** Brings the page's next update forward, by ending the rests of the server and of the page. */
+async function update(page: Page) {
+  const { report } = LaneWatch.prototype;
+  const spy = vi.spyOn(LaneWatch.prototype, "report").mockImplementation(function (
+    this: LaneWatch,
+  ) {
+    this.expire();
+    return report.call(this);
+  });
+  await Promise.all([
+    page.waitForResponse(/overview/),
+    page.evaluate(`dispatchEvent(new Event("visibilitychange"))`),
+  ]);
+  spy.mockRestore();
+}
+
 /** Reaches the target with Tab alone, and presses Enter. */
 async function press(target: Locator) {
-  await target.waitFor();
-  const isAhead = await target.evaluate(
-    (node) =>
-      !(node.compareDocumentPosition(document.activeElement!) & Node.DOCUMENT_POSITION_FOLLOWING),
-  );
-  for (let tabs = 0; !(await hasFocus(target)); tabs++) {
+  const { keyboard } = target.page();
+  const isAhead = await target.evaluate((node) => {
+    Object.assign(window, { wanted: node });
+    return !(
+      node.compareDocumentPosition(document.activeElement!) & Node.DOCUMENT_POSITION_FOLLOWING
+    );
+  });
+  // Not through the locator, which would search the page again at each step.
+  for (let tabs = 0; !(await target.page().evaluate(`wanted.matches(":focus-visible")`)); tabs++) {
     expect(tabs).toBeLessThan(60);
-    await target.page().keyboard.press(isAhead ? "Tab" : "Shift+Tab");
+    await keyboard.press(isAhead ? "Tab" : "Shift+Tab");
   }
-  await target.page().keyboard.press("Enter");
+  await keyboard.press("Enter");
 }
 
 /** By axe-core: in light at full width, and in dark on a phone, where nothing may stick out. */
 async function expectAccessible(page: Page) {
   if (await page.evaluate("!window.axe")) await page.evaluate(axe.source);
-  for (const [colorScheme, width] of [
-    ["dark", 400],
-    ["light", 1280],
+  const rulesOfLooks = ["color-contrast", "link-in-text-block", "scrollable-region-focusable"];
+  for (const [colorScheme, width, runOnly] of [
+    ["dark", 400, rulesOfLooks],
+    ["light", 1280, undefined],
   ] as const) {
     await page.emulateMedia({ colorScheme });
     await page.setViewportSize({ width, height: 600 });
     const { violations } = await page.evaluate<axe.AxeResults>(
-      `axe.run({ preload: false, resultTypes: ["violations"] })`,
+      `axe.run(${JSON.stringify({ preload: false, resultTypes: ["violations"], runOnly })})`,
     );
     expect(violations.map(({ id, nodes }) => `${id}: ${nodes[0]!.html}`)).toEqual([]);
     expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(width);
@@ -93,6 +113,7 @@ describe.skipIf(!hasChromium)("in Chromium", () => {
 
     run.child.kill("SIGTERM");
     expect((await run).code).toBe(0);
+    await second.evaluate(`dispatchEvent(new Event("visibilitychange"))`);
     await see(second, "The console does not answer");
     await see(second, "subscription of shop");
   });
@@ -122,6 +143,14 @@ describe.skipIf(!hasChromium)("in Chromium", () => {
     expect(await page.getByRole("searchbox").inputValue()).toBe("second");
     await page.keyboard.type("/third\n");
     await see(page, "Nothing found");
+    const answer = latch();
+    const find = vi.spyOn(shop, "find").mockReturnValue(answer.opened.then(() => []));
+    await press(button(page, "Refresh shop"));
+    await see(page, "Searching…");
+    await page.keyboard.press("Enter");
+    answer.open();
+    await see(page, "Nothing found");
+    expect(find).toHaveBeenCalledOnce();
     await press(link(page, "Dead letters"));
     await see(page, "No dead letters");
   });
@@ -130,17 +159,27 @@ describe.skipIf(!hasChromium)("in Chromium", () => {
     const { shop, pack, handled, send, bury } = await startShop();
     const page = await open((await startConsole(shop)).url);
     const names = () => page.locator("tbody th bdi").allTextContents();
+    // While the database says nothing, the page does, and a second press adds no call.
+    const [answer, pause] = [latch(), shop.pause.bind(shop)];
+    const calls = vi
+      .spyOn(shop, "pause")
+      .mockImplementation((lane) => answer.opened.then(() => pause(lane)));
     await press(button(page, "Pause pack of shop"));
+    await see(page, "Pausing pack of shop…");
+    await page.keyboard.press("Enter");
+    answer.open();
     await button(page, "Resume pack of shop").waitFor();
     await send(pack, "held");
     await shop.drain();
     expect(handled).toEqual([]);
+    expect(calls).toHaveBeenCalledOnce();
 
     await page.setViewportSize({ width: 1280, height: 200 });
     await page.evaluate(
       `scrollTo(0, 40); getSelection().selectAllChildren(document.querySelector("tbody bdi"))`,
     );
     await bury(1);
+    await update(page);
     await link(page, "1 dead letter in pack of shop").waitFor();
     expect(await names()).toEqual(["charge", "pack"]);
     expect(await page.evaluate("[scrollY, String(getSelection())]")).toEqual([40, "charge"]);
@@ -179,6 +218,7 @@ describe.skipIf(!hasChromium)("in Chromium", () => {
     await page.keyboard.press("Enter");
     await see(page, "Discard 27 dead letters?");
     await bury(1, { id: "late", error: "timeout", diedAt: Date.now() });
+    await update(page);
     await page.locator("header .count", { hasText: "29" }).waitFor();
     await press(button(page, "Discard 27 dead letters"));
     await see(page, "Discarded 27 dead letters of shop.");
@@ -305,6 +345,7 @@ describe.skipIf(!hasChromium)("in Chromium", () => {
       const page = await open((await startConsole(mail, shop)).url);
       await see(page, "1 lane needs attention, and 1 service cannot be read");
       await page.keyboard.type("/wanted\n");
+      await see(page, "Stale");
       await see(page, "mail cannot be searched");
       await page.locator("summary", { hasText: "due" }).waitFor();
 
@@ -323,6 +364,7 @@ describe.skipIf(!hasChromium)("in Chromium", () => {
       const { fetch } = window;
       Object.assign(window, { asked: 0, isHidden: true, fetch: (...args) => (asked++, fetch(...args)) });
       Object.defineProperty(document, "hidden", { get: () => isHidden });
+      dispatchEvent(new Event("visibilitychange"));
     }`);
     await page.clock.runFor(60_000);
     expect(await page.evaluate("asked")).toBe(0);

@@ -1,10 +1,12 @@
 import { once } from "node:events";
 import { type OutgoingHttpHeaders, request } from "node:http";
+import { event } from "twinbox";
+import { postgres } from "twinbox/postgres";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { LaneWatch } from "../../src/console/lane-watch.js";
-import { CONFIG, project } from "../cli/project.js";
-import { eventually, latch, listen } from "../support/services.js";
-import { startConsole, startShop, TOKEN } from "./fixtures.js";
+import { hasPostgres, postgresDatabase, testPool } from "../support/databases.js";
+import { eventually, latch, listen, testService } from "../support/services.js";
+import { project, startConsole, startShop, TOKEN } from "./fixtures.js";
 
 test("only the console's own page, with the token, can act", async () => {
   const { shop } = await startShop();
@@ -46,8 +48,20 @@ test("only the console's own page, with the token, can act", async () => {
   for (const path of ["api/overview", "api/constructor", "server.js", "..%2fserver.js"]) {
     expect((await fetch(url + path)).status).toBe(404);
   }
-  expect(Object.fromEntries((await fetch(url)).headers)).toMatchObject({
-    "content-security-policy": expect.stringMatching(/^default-src 'none'; script-src 'self';/),
+  const [page] = await once(
+    request(url, { headers: { host: "rebound.example" } }).end(),
+    "response",
+  );
+  expect(page.resume().statusCode).toBe(403);
+  const { headers } = await fetch(url);
+  const policy = headers.get("content-security-policy")!;
+  expect(policy).toMatch(/^default-src 'none'(; [a-z-]+ '(none|self|script)')+$/);
+  for (const rule of ["base-uri", "form-action", "frame-ancestors", "trusted-types"]) {
+    expect(policy).toContain(`; ${rule} 'none'`);
+  }
+  expect(Object.fromEntries(headers)).toMatchObject({
+    "cross-origin-opener-policy": "same-origin",
+    "cross-origin-resource-policy": "same-origin",
     "x-content-type-options": "nosniff",
     "cache-control": "no-store",
   });
@@ -58,13 +72,58 @@ test("a change is refused if it was not counted, or would touch more than was", 
   const { call } = await startConsole(shop);
   const discard = { service: "shop", action: "discard" };
   await bury(2);
-  await expect(call("change", { ...discard, count: 2 })).rejects.toThrow(/Count the letters first/);
+  await expect(call("change", discard)).rejects.toThrow(/Count the letters first/);
 
   const counted = await call("count", { service: "shop" });
-  // As a database whose clock is behind would stamp it.
+  // As a death that commits late.
   await bury(1, { id: "late", diedAt: counted.diedBefore - 5000 });
-  await expect(call("change", { ...discard, ...counted })).rejects.toThrow(/3 dead letters match/);
+  await expect(call("change", { ...discard, ...counted })).rejects.toThrow(/3 letters match/);
   expect(await deadIds()).toEqual(["m1", "m2", "late1"]);
+});
+
+test.skipIf(!hasPostgres).for([-3_600_000, 3_600_000])(
+  "with the console's clock %i ms off, a discard takes the counted letters and no other",
+  async (skew) => {
+    const pool = testPool((await postgresDatabase()).address);
+    const mail = testService({ name: "mail", store: postgres(pool), publishes: [event("sent")] });
+    await mail.migrate();
+    const bury = (id: string, ago: string) =>
+      pool.query(
+        `insert into twinbox.outbox (service, lane, message_id, payload, dead_at)
+         values ('mail', 'sent', $1, '{}', now() - $2::interval)`,
+        [id, ago],
+      );
+    const { call } = await startConsole(mail);
+    vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + skew });
+    onTestFinished(() => void vi.useRealTimers());
+    await bury("counted", "1s");
+    await bury("gone", "1s");
+
+    const counted = await call("count", { service: "mail" });
+    expect(counted.count).toBe(2);
+    await mail.dead.discard({ id: "gone" });
+    await bury("late", "0s");
+    await call("change", { service: "mail", action: "discard", ...counted });
+    await eventually(async () => expect((await call("overview")).changes[0].state).toBe("done"));
+    expect(await mail.dead.list()).toMatchObject([{ id: "late" }]);
+  },
+);
+
+test("a lane's error follows its dead letter, though the count stays the same", async () => {
+  const { shop, bury } = await startShop();
+  vi.useFakeTimers({ toFake: ["performance"] });
+  onTestFinished(() => void vi.useRealTimers());
+  const watch = new LaneWatch(shop);
+  for (const [error, passTime] of [
+    ["first", () => {}],
+    ["after an action here", () => watch.expire()],
+    ["after one elsewhere", () => vi.advanceTimersByTime(10_000)],
+  ] as const) {
+    await shop.dead.discard({ all: true });
+    await bury(1, { error });
+    passTime();
+    await eventually(async () => expect((await watch.report()).lanes[1]?.deadError).toBe(error));
+  }
 });
 
 test("tabs share one reading, which rests for nine times what it took", async () => {
@@ -89,18 +148,31 @@ test("tabs share one reading, which rests for nine times what it took", async ()
   expect(read).toHaveBeenCalledTimes(2);
 });
 
-test("a database that hangs is reported, and is not asked again meanwhile", async () => {
+test("a database that hangs is reported, and is asked again ever more seldom", async () => {
   const { shop } = await startShop();
   const [status, answer] = [await shop.status(), latch()];
   vi.useFakeTimers({ toFake: ["performance"] });
   onTestFinished(() => void vi.useRealTimers());
-  const read = vi.spyOn(shop, "status").mockReturnValue(answer.opened.then(() => status));
+  const read = vi
+    .spyOn(shop, "status")
+    .mockReturnValue(answer.opened.then(() => ({ ...status, lanes: [] })));
   const watch = new LaneWatch(shop);
 
   expect(await watch.report()).toMatchObject({ readAt: null, error: null });
   vi.advanceTimersByTime(10_000);
   expect((await watch.report()).error).toMatch(/No answer/);
   expect(read).toHaveBeenCalledOnce();
+  for (let seconds = 10; seconds < 600; seconds++) {
+    vi.advanceTimersByTime(1000);
+    await watch.report();
+  }
+  expect(read).toHaveBeenCalledTimes(4);
+
+  // A new connection works, and what the stalled ones say at last is out of date.
+  read.mockResolvedValue(status);
+  vi.advanceTimersByTime(600_000);
+  await watch.report();
+  await new Promise(setImmediate);
   answer.open();
   await new Promise(setImmediate);
   expect(await watch.report()).toMatchObject({ lanes: { length: 2 }, error: null });
@@ -108,11 +180,11 @@ test("a database that hangs is reported, and is not asked again meanwhile", asyn
 
 test("a token from the environment is used and never printed, and actions are logged as text", async () => {
   const { twinbox } = project({ TWINBOX_CONSOLE_TOKEN: `${TOKEN}\r\n` });
-  const run = twinbox("console");
+  const [run, migration] = [twinbox("console"), twinbox("migrate")];
   const url = await eventually(
     () => /http:\/\/127\.0\.0\.1:\d+\/(?=\n)/.exec(run.output.stdout)![0],
   );
-  await twinbox("migrate");
+  await migration;
   const response = await fetch(`${url}api/change`, {
     method: "POST",
     headers: { authorization: `Bearer ${TOKEN}` },
@@ -133,11 +205,10 @@ test("a token from the environment is used and never printed, and actions are lo
 
 test("a weak token, a port in use and two services of one name are refused", async () => {
   const { port } = new URL((await listen(() => {})).url);
-  const twin = { "twin.ts": CONFIG };
   const results = await Promise.all([
     project({ TWINBOX_CONSOLE_TOKEN: "secret" }).twinbox("console"),
     project().twinbox("console", "--port", port),
-    project({}, twin).twinbox("console", ".", "twin.ts"),
+    project().twinbox("console", ".", "twin.mjs"),
   ]);
   expect(results).toMatchObject(
     [/16 or more/, /cannot be used.*Leave --port out/, /each export a service "shop"/].map(

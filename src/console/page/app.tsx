@@ -55,7 +55,7 @@ function Console(props: { overview: Overview; failure?: Error; refresh: () => vo
   const View = COMPONENTS[view];
   return (
     <SessionContext.Provider value={session}>
-      <Header view={view} id={view === "find" ? query.id : undefined} isLive={!failure} />
+      <Header view={view} id={view === "find" ? query.id : undefined} isConnected={!failure} />
       <main class={failure && "stale"}>
         {failure && <Lost failure={failure} since={overview.now} />}
         <View query={query} />

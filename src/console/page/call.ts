@@ -29,6 +29,8 @@ export async function call<Name extends keyof Calls>(
 export interface Loaded<T> {
   readonly value?: T;
   readonly error?: string;
+  readonly isLoading: boolean;
+  /** Does nothing while an answer is awaited: the database goes on with a call that the page drops. */
   readonly reload: () => void;
 }
 
@@ -40,14 +42,25 @@ export function useCall<Name extends keyof Calls>(
 ): Loaded<Answer<Name>> {
   const key = JSON.stringify(request);
   const [tries, setTries] = useState(0);
-  const [result, setResult] = useState<{ key: string; value?: Answer<Name>; error?: string }>();
+  const round = `${key} ${version} ${tries}`;
+  const [result, setResult] = useState<{
+    key: string;
+    round: string;
+    value?: Answer<Name>;
+    error?: string;
+  }>();
   useEffect(() => {
     const left = new AbortController();
     call(name, request, left.signal).then(
-      (value) => left.signal.aborted || setResult({ key, value }),
-      ({ message }: Error) => left.signal.aborted || setResult({ key, error: message }),
+      (value) => left.signal.aborted || setResult({ key, round, value }),
+      ({ message }: Error) => left.signal.aborted || setResult({ key, round, error: message }),
     );
     return () => left.abort();
-  }, [key, version, tries]);
-  return { ...(result?.key === key && result), reload: () => setTries(tries + 1) };
+  }, [round]);
+  const isLoading = result?.round !== round;
+  return {
+    ...(result?.key === key && result),
+    isLoading,
+    reload: () => isLoading || setTries(tries + 1),
+  };
 }

@@ -129,7 +129,7 @@ function Letters(props: { service: ServiceReport; selection: Selection; trail: s
       <div class="toolbar">
         <strong>{matches.value && counted(matches.value.count, "dead letter")}</strong>
         <button class="quiet" onClick={reload}>
-          Refresh
+          {page.isLoading ? "Reading…" : "Refresh"}
         </button>
         <button class="primary" onClick={() => confirm("replay", selection)}>
           Replay all…

@@ -41,7 +41,12 @@ export function FindView({ query: { id } }: { query: Query }): VNode {
 
 // One call for each service, so that a database that hangs delays no other's answer.
 function Traces({ service, id }: { service: string; id: string }): VNode {
-  const { value: traces, error, reload } = useCall("find", { service, id }, useSession().version);
+  const {
+    value: traces,
+    error,
+    isLoading,
+    reload,
+  } = useCall("find", { service, id }, useSession().version);
   if (error)
     return <Failure title={`${service} cannot be searched.`} error={error} retry={reload} />;
   return (
@@ -50,7 +55,7 @@ function Traces({ service, id }: { service: string; id: string }): VNode {
         <h2>
           {service}{" "}
           <span class="soft" aria-live="polite">
-            {traces ? traces.length === 0 && "Nothing found" : "Searching…"}
+            {isLoading ? "Searching…" : traces?.length === 0 && "Nothing found"}
           </span>
         </h2>
         <button class="quiet" aria-label={`Refresh ${service}`} onClick={reload}>

@@ -1,13 +1,18 @@
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { go, href, type View, VIEWS } from "./address.js";
+import { freshnessOf } from "./condition.js";
 import { number } from "./format.js";
 import { Badge } from "./parts.js";
 import { useSession } from "./session.js";
 
-export function Header(props: { view: View; id: string | undefined; isLive: boolean }): VNode {
-  const { view, id, isLive } = props;
-  const lanes = useSession().services.flatMap((service) => service.lanes);
+const OFFLINE = { label: "Offline", tone: "bad" } as const;
+
+export function Header(props: { view: View; id: string | undefined; isConnected: boolean }): VNode {
+  const { view, id, isConnected } = props;
+  const session = useSession();
+  const { label, tone } = isConnected ? freshnessOf(session) : OFFLINE;
+  const lanes = session.services.flatMap((service) => service.lanes);
   const dead = lanes.reduce((sum, lane) => sum + lane.dead, 0);
   const input = useRef<HTMLInputElement>(null);
 
@@ -51,7 +56,7 @@ export function Header(props: { view: View; id: string | undefined; isLive: bool
         />
       </form>
       <span class="link-state">
-        <Badge tone={isLive ? "good" : "bad"}>{isLive ? "Live" : "Offline"}</Badge>
+        <Badge tone={tone}>{label}</Badge>
       </span>
     </header>
   );

@@ -9,15 +9,15 @@ import { useSession } from "./session.js";
 export interface Lane extends LaneReport {
   readonly key: string;
   readonly service: string;
-  /** When it was last read, if its service cannot be read now. */
-  readonly staleSince: number | null;
+  /** Its service cannot be read now. */
+  readonly isStale: boolean;
   readonly condition: Condition;
 }
 
 /** A lane's figures, and under them why it is in trouble. */
 export function LaneRows({ lane }: { lane: Lane }): VNode {
-  const { now, confirm, setPaused } = useSession();
-  const { service, name, condition, pending, brokerPending, dead, oldestAt, staleSince } = lane;
+  const { confirm, setPaused } = useSession();
+  const { service, name, condition, pending, brokerPending, dead, oldest, isStale } = lane;
   const isPaused = lane.state === "paused";
   const toggle = isPaused ? "Resume" : "Pause";
   const which = `${visible(name)} of ${service}`;
@@ -34,7 +34,7 @@ export function LaneRows({ lane }: { lane: Lane }): VNode {
           </span>
         </th>
         <td class="state">
-          {staleSince === null ? (
+          {!isStale ? (
             <Badge tone={condition.tone}>{condition.label}</Badge>
           ) : (
             <Badge tone="idle">Unknown</Badge>
@@ -48,8 +48,8 @@ export function LaneRows({ lane }: { lane: Lane }): VNode {
             </small>
           )}
         </Figure>
-        <Figure label="Oldest" isZero={oldestAt === null}>
-          {oldestAt === null ? "–" : duration((staleSince ?? now) - oldestAt)}
+        <Figure label="Oldest" isZero={oldest === null}>
+          {oldest === null ? "–" : duration(oldest)}
         </Figure>
         <Figure label="Per second" isZero={!lane.perSecond}>
           {lane.perSecond === null ? "–" : number(lane.perSecond)}
@@ -65,7 +65,7 @@ export function LaneRows({ lane }: { lane: Lane }): VNode {
         </Figure>
         <td class="owner soft">{lane.owner && <Text of={lane.owner} />}</td>
         <td class="actions">
-          {dead > 0 && (
+          {dead > 0 && lane.state !== "orphaned" && (
             <button
               class="primary"
               aria-label={`Replay the dead letters in ${which}`}

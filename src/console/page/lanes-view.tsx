@@ -10,8 +10,6 @@ import { ServiceTabs } from "./service-tabs.js";
 import { useSession } from "./session.js";
 import { useSteadyOrder } from "./use-steady-order.js";
 
-const OLD_READING_MS = 10_000;
-
 export function LanesView({ query }: { query: Query }): VNode {
   const { services: all, now } = useSession();
   const chosen = all.find(({ name }) => name === query.service);
@@ -21,10 +19,6 @@ export function LanesView({ query }: { query: Query }): VNode {
   const { rows, sortAgain } = useSteadyOrder(lanes, table);
   const total = (field: "pending" | "dead" | "perSecond"): string =>
     number(lanes.reduce((sum, lane) => sum + (lane[field] ?? 0), 0));
-  const age = Math.max(
-    0,
-    ...services.map(({ readAt, error }) => (error ? 0 : now - (readAt ?? now))),
-  );
 
   return (
     <>
@@ -34,7 +28,6 @@ export function LanesView({ query }: { query: Query }): VNode {
           <p class="soft">
             {counted(lanes.length, "lane")} · {total("pending")} pending · {total("dead")} dead ·{" "}
             {total("perSecond")} delivered a second
-            {age > OLD_READING_MS && ` · read ${duration(age)} ago`}
           </p>
         </div>
         {sortAgain && (
@@ -84,13 +77,12 @@ export function LanesView({ query }: { query: Query }): VNode {
   );
 }
 
-function lanesOf({ name: service, lanes, readAt, error }: ServiceReport): Lane[] {
+function lanesOf({ name: service, lanes, error }: ServiceReport): Lane[] {
   return lanes.map((lane, index) => {
     // An orphan may have the name of another lane.
     const twins = lanes.slice(0, index).filter(({ name }) => name === lane.name).length;
     const key = `${service} ${twins} ${lane.name}`;
-    const staleSince = error === null ? null : readAt;
-    return { ...lane, key, service, staleSince, condition: conditionOf(lane) };
+    return { ...lane, key, service, isStale: error !== null, condition: conditionOf(lane) };
   });
 }
 

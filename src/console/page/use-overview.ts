@@ -23,6 +23,7 @@ export function useOverview(): Live {
     let isCurrent = true;
     let timer: number | undefined;
     async function ask(): Promise<void> {
+      if (document.hidden) return;
       const next = await call("overview", {}, AbortSignal.timeout(PATIENCE_MS)).then(
         (overview) => ({ overview, failure: undefined }),
         (failure: Error) => ({ failure }),
@@ -30,7 +31,7 @@ export function useOverview(): Live {
       if (!isCurrent) return;
       setState((last) => ({ ...last, ...next }));
       const wait = "overview" in next && isBusy(next.overview) ? WHILE_BUSY_MS : EVERY_MS;
-      timer = setTimeout(() => document.hidden || void ask(), wait);
+      timer = setTimeout(() => void ask(), wait);
     }
     void ask();
     addEventListener("visibilitychange", refresh);
