@@ -1,4 +1,3 @@
-import { within } from "../../contracts/time-limit.js";
 import type { Client, Pool } from "./pg-types.js";
 import { markAsOwn } from "./prepared.js";
 import { ignore } from "./statements.js";
@@ -47,7 +46,11 @@ export function ownPool(model: Pool, max: number): OwnPool {
         (client) => new Promise((resolve) => client.on("end", resolve)),
       );
       void pool.end().catch(ignore);
-      await within(GOODBYE_MS, Promise.all(ended), () => new Error("stalled")).catch(ignore);
+      // Idle sockets keep no process alive, so without this timer a script would end right here.
+      await new Promise<void>((resolve) => {
+        const timer = setTimeout(resolve, GOODBYE_MS);
+        void Promise.all(ended).then(() => resolve(clearTimeout(timer)));
+      });
       for (const client of clients) client.connection?.stream.destroy();
     },
   };
