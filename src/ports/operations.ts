@@ -38,7 +38,8 @@ export interface Operations {
   /**
    * Removes the service's subscription and topic of that name, if it has them. A fan-out that is
    * under way leaves no delivery for the subscription afterwards: either this call waits for it, or
-   * the fan-out takes its own copies back before it resolves.
+   * the fan-out takes its own copies back before it resolves. If that leaves none, it gives
+   * "no-subscriptions", so that the events wait.
    */
   unregister(service: string, name: string): Promise<void>;
 }

@@ -1,7 +1,11 @@
-import { type CreateDatabase, storeConformance as casesOf } from "twinbox/conformance";
+import {
+  type CreateDatabase,
+  operationsConformance,
+  storeConformance as casesOf,
+} from "twinbox/conformance";
 import { testEach } from "../support/conformance.js";
 
 /** Runs the package's own suite. */
 export function storeConformance(createDatabase: CreateDatabase) {
-  testEach(casesOf(createDatabase));
+  testEach([...casesOf(createDatabase), ...operationsConformance(createDatabase)]);
 }

@@ -16,7 +16,6 @@ import {
   topic,
 } from "./fixture.js";
 
-const CENTURY = 100 * 365 * 24 * HOUR;
 const greet: Lane = { service: "mail", name: "greet", kind: "delivery" };
 const inbound: Scope = { service: "mail", box: "deliveries" };
 const event = { id: "e1", payload: "{}", source: "shop", type: "paid", time: 1_700_000_000_000 };
@@ -37,28 +36,17 @@ async function changeAll(
   return total;
 }
 
-/** A store without `operations` passes those cases that need them. */
 export function operationsCases(createDatabase: CreateDatabase): Case[] {
   const withOperations =
     (body: (fixture: Fixture) => Promise<void>, options?: { keep: number }) =>
     async (): Promise<void> => {
       const fixture = await setUp(createDatabase, options);
       const { operations } = fixture.store;
-      if (operations) await body({ ...fixture, operations });
+      if (!operations) throw new Error(`The store has no "operations".`);
+      await body({ ...fixture, operations });
     };
 
   return group("operations", (test) => {
-    test("a lease can last a century, and be ended and taken again with one token", async () => {
-      const { relay } = await setUp(createDatabase);
-      const lane = { ...jobs, name: "paused jobs" };
-      for (let round = 0; round < 2; round++) {
-        await relay.acquire([lane], "paused", CENTURY);
-        expect(await relay.held([lane])).toEqual([lane]);
-        await relay.renew([{ lane, token: "paused" }], 0);
-        expect(await relay.held([lane])).toEqual([]);
-      }
-    });
-
     test(
       "leases show their tokens until they end, and a report replaces the one before",
       withOperations(async ({ operations, relay }) => {
@@ -232,6 +220,24 @@ export function operationsCases(createDatabase: CreateDatabase): Case[] {
         expect(await operations.registrations()).toEqual([
           { service: "audit", topics: [], subscriptions },
         ]);
+      }),
+    );
+
+    test(
+      "an event is not lost where its last subscription goes during its fan-out",
+      withOperations(async ({ operations, store: { hub } }) => {
+        const subscriptions = [{ name: "greet", topic: "paid" }];
+        await hub.register({ service: "mail", topics: [], subscriptions });
+        const [result] = await Promise.all([
+          hub.fanOut({ lane: topic, token: "owner" }, [event]),
+          // One round trip later, the fan-out has most likely seen the subscription.
+          hub.topics().then(() => operations.unregister("mail", "greet")),
+        ]);
+        await eventually(async () =>
+          expect([result, await operations.count(inbound, { state: "any" })]).toEqual(
+            result === "written" ? ["written", 1] : ["no-subscriptions", 0],
+          ),
+        );
       }),
     );
   });

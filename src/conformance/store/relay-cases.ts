@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { expect } from "expect";
 import type { Lane } from "../../ports/lane.js";
+import { PAUSE_MS } from "../../ports/marks.js";
 import { type Case, eventually, group } from "../suite.js";
 import {
   connect,
@@ -93,6 +94,17 @@ export function relayCases(createDatabase: CreateDatabase): Case[] {
         await relay.renew([{ lane: seat, token: "other" }], 0);
         await relay.renew([{ lane: jobs, token: "owner" }], 100);
         await eventually(async () => expect(await relay.held([unused, seat, jobs])).toEqual([]));
+      });
+
+      test("a lease can last a century, as a pause does, and be taken again with one token", async () => {
+        const { relay } = await setUp(createDatabase);
+        const lane = { ...jobs, name: "paused jobs" };
+        for (let round = 0; round < 2; round++) {
+          await relay.acquire([lane], "paused", PAUSE_MS);
+          expect(await relay.held([lane])).toEqual([lane]);
+          await relay.renew([{ lane, token: "paused" }], 0);
+          expect(await relay.held([lane])).toEqual([]);
+        }
       });
 
       test("an outgoing and an incoming lane of one name have a lease each", async () => {

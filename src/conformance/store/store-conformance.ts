@@ -7,7 +7,18 @@ import { relayCases } from "./relay-cases.js";
 
 /** The contract of `Store`. Each case makes a database of its own, and closes the stores it opens. */
 export function storeConformance(createDatabase: CreateDatabase): Case[] {
-  const createClosing: CreateDatabase = async () => {
+  return [outboxCases, relayCases, receivingCases].flatMap((cases) =>
+    cases(closing(createDatabase)),
+  );
+}
+
+/** Likewise, the contract of a store's optional `operations`. A store without them fails it. */
+export function operationsConformance(createDatabase: CreateDatabase): Case[] {
+  return operationsCases(closing(createDatabase));
+}
+
+function closing(createDatabase: CreateDatabase): CreateDatabase {
+  return async () => {
     const database = await createDatabase();
     return {
       open(options) {
@@ -17,7 +28,4 @@ export function storeConformance(createDatabase: CreateDatabase): Case[] {
       },
     };
   };
-  return [outboxCases, relayCases, receivingCases, operationsCases].flatMap((cases) =>
-    cases(createClosing),
-  );
 }

@@ -53,11 +53,13 @@ export function dynamodbHub(table: Table): Hub {
   }
 
   // A condition on the hub's one item would put all topics' transactions in conflict.
-  async function takeBackFromRetired(topic: string, drafts: readonly Draft[]): Promise<void> {
+  /** True if it took every copy back. */
+  async function takeBackFromRetired(topic: string, drafts: readonly Draft[]): Promise<boolean> {
     const current = new Set((await subscribersOf(topic)).map(laneKey));
     const late = drafts.filter(({ lane }) => !current.has(laneKey(lane)));
     const rows = late.map(({ id }) => ({ position: id }));
     await reviseRows(table, rows, (stored) => discard(table.name, stored));
+    return late.length > 0 && late.length === drafts.length;
   }
 
   // A step for each lane and key, whose messages share one append.
@@ -110,8 +112,9 @@ export function dynamodbHub(table: Table): Hub {
         ),
       );
       const written = await revise(table, drafts, plan, fence);
-      await takeBackFromRetired(lane.name, drafts);
-      return written ? "written" : "lease-lost";
+      const isUnwanted = await takeBackFromRetired(lane.name, drafts);
+      if (!written) return "lease-lost";
+      return isUnwanted ? "no-subscriptions" : "written";
     },
   };
 }

@@ -8,18 +8,23 @@ import { BOXES, HUB } from "./schema.js";
 import { chunks, deliveryFields, positions } from "./stored-message.js";
 import { announce } from "./wake-ups.js";
 
+const nameOf = ({ service, name }: Registered): string => `${service}/${name}`;
+
 export function mongodbHub(calls: Calls): Hub {
   const subscribersOf = (topic: string): Promise<Registered[]> =>
     calls.find(HUB, { kind: "subscription", topic });
 
   // With no transaction, nothing keeps a subscription from being retired during a fan-out.
-  async function takeBackFromRetired(topic: string, copies: readonly Fields[]): Promise<void> {
-    const current = new Set(
-      (await subscribersOf(topic)).map((one) => `${one.service}/${one.name}`),
-    );
+  /** Gives the subscriptions that remain. */
+  async function takeBackFromRetired(
+    topic: string,
+    copies: readonly Fields[],
+  ): Promise<Set<string>> {
+    const current = new Set((await subscribersOf(topic)).map(nameOf));
     const late = copies.filter(({ service, lane }) => !current.has([service, lane].join("/")));
     if (late.length > 0)
       await calls.remove(BOXES.deliveries, { _id: { $in: late.map(({ _id }) => _id) } });
+    return current;
   }
 
   return {
@@ -68,7 +73,9 @@ export function mongodbHub(calls: Calls): Hub {
           );
         });
         if (!isOwner) return "lease-lost";
-        if (chunk.length > 0) await takeBackFromRetired(topic, chunk);
+        if (chunk.length === 0) continue;
+        const remaining = await takeBackFromRetired(topic, chunk);
+        if (!subscribers.some((one) => remaining.has(nameOf(one)))) return "no-subscriptions";
       }
       announce(
         calls.db,

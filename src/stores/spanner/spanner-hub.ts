@@ -1,6 +1,6 @@
 import type { Message } from "../../message/message.js";
 import { laneKey } from "../../ports/lane.js";
-import type { Hub } from "../../ports/store.js";
+import type { FanOut, Hub } from "../../ports/store.js";
 import { bytesOf, type Cells, deliveryCells } from "./message-cells.js";
 import { query, queryOne } from "./query.js";
 import { IS_HELD } from "./spanner-leases.js";
@@ -65,15 +65,18 @@ export function spannerHub(database: Database): Hub {
 
       const events = messages.map((one) => ({ ...one, source: lane.service, type: lane.name }));
       for (const rows of commitsOf(events, found.subscribers)) {
-        const isWritten = await change(database, async (tx) => {
+        const result = await change(database, async (tx): Promise<FanOut> => {
           // This read's locks keep a subscription from being retired before the commit.
           const { isHeld, subscribers } = await look(tx);
+          if (!isHeld) return "lease-lost";
           const current = new Set(subscribers.map(({ service, name }) => `${service}/${name}`));
+          if (!found.subscribers.some(({ service, name }) => current.has(`${service}/${name}`)))
+            return "no-subscriptions";
           const wanted = rows.filter((row) => current.has([row.service, row.lane].join("/")));
-          if (isHeld && wanted.length > 0) tx.insert(TABLES.delivery.name, wanted);
-          return isHeld;
+          if (wanted.length > 0) tx.insert(TABLES.delivery.name, wanted);
+          return "written";
         });
-        if (!isWritten) return "lease-lost";
+        if (result !== "written") return result;
       }
       announce(
         database,
