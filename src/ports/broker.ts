@@ -100,7 +100,7 @@ export interface Refusal {
   /**
    * - `failed`: this message's fault; it spends an attempt.
    * - `rejected`: no retry can help; it becomes a dead letter.
-   * - `outage`: the destination's fault; the lane pauses and no attempt is spent.
+   * - `outage`: the destination's fault; the lane waits and no attempt is spent.
    * - `suspect`: an outage if other messages meet the same, and otherwise `failed`.
    * - `busy`: the destination had no room; no attempt is spent, and the lane goes on.
    */

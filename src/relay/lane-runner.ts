@@ -39,7 +39,7 @@ export interface LaneParts {
   readonly onQuiet: () => void;
 }
 
-interface Pause {
+interface Outage {
   probes: number;
   probeAt: number;
   isProbing: boolean;
@@ -55,7 +55,7 @@ export class LaneRunner {
   readonly #rows: ReadAhead;
   readonly #settler: Settler;
   readonly #pacer: Pacer;
-  readonly #outage: Trouble;
+  readonly #trouble: Trouble;
   readonly #detector: OutageDetector;
   readonly #alarm = new Alarm(() => this.#pump());
   readonly #wake = (): void => {
@@ -66,7 +66,7 @@ export class LaneRunner {
   /** Dead letters that are not stored yet. A stale owner's never will be. */
   readonly #dying = new Map<string, { row: Row; error: string }>();
   #inFlight = 0;
-  #pause: Pause | undefined;
+  #outage: Outage | undefined;
   /** A failure that is not stored yet, since the next result may show that it was an outage. */
   #undecided: { row: Row; refusal: Refusal; decideAt: number } | undefined;
   /** What that failure counts as if no result comes to tell. */
@@ -84,7 +84,7 @@ export class LaneRunner {
     this.#fates = new Fates(logger, lane);
     this.#detector = parts.detector ?? new OutageDetector();
     this.#pacer = new Pacer(plan.flow.ratePerSecond, performance.now());
-    this.#outage = new Trouble(logger, this.#fields, "Delivery");
+    this.#trouble = new Trouble(logger, this.#fields, "Delivery");
     this.#rows = new ReadAhead({
       read: (request) => connection.read(lane, request),
       payloadBytes: parts.limits.payloadBytes,
@@ -101,17 +101,17 @@ export class LaneRunner {
 
   /** Whether the destination is away, so that the lane only probes it. */
   get isInOutage(): boolean {
-    return this.#pause !== undefined;
+    return this.#outage !== undefined;
   }
 
   /** Whether the lane is only waiting for its destination to come back. */
   get isStalled(): boolean {
-    return this.#pause !== undefined && !this.#pause.isUntested && this.#inFlight === 0;
+    return this.#outage !== undefined && !this.#outage.isUntested && this.#inFlight === 0;
   }
 
-  /** Milliseconds until a paused lane's next probe. */
-  get pausedFor(): number {
-    return Math.max(0, (this.#pause?.probeAt ?? 0) - performance.now());
+  /** Milliseconds until an outage's next probe. */
+  get nextProbeIn(): number {
+    return Math.max(0, (this.#outage?.probeAt ?? 0) - performance.now());
   }
 
   /** Milliseconds that the next owner must wait, for the rate to hold across the two. */
@@ -193,11 +193,11 @@ export class LaneRunner {
   #mayStart(): boolean {
     const { plan, tenure } = this.#parts;
     if (this.#rows.size === 0 || this.#inFlight >= plan.flow.concurrency) return false;
-    if (this.#settler.isFull || this.#pause?.isProbing) return false;
+    if (this.#settler.isFull || this.#outage?.isProbing) return false;
     const now = performance.now();
     // Checked for every start: a process that was frozen wakes here before any timer has run.
     if (now >= tenure.endsAt) return false;
-    const wait = Math.max(this.#pacer.wait(now), (this.#pause?.probeAt ?? now) - now);
+    const wait = Math.max(this.#pacer.wait(now), (this.#outage?.probeAt ?? now) - now);
     if (wait > 0) this.#alarm.setIn(wait);
     return wait <= 0;
   }
@@ -213,21 +213,21 @@ export class LaneRunner {
     if (rows.length === 0) return;
 
     const start = this.#detector.nextStart();
-    const pause = this.#pause;
-    if (pause) pause.isProbing = true;
+    const outage = this.#outage;
+    if (outage) outage.isProbing = true;
     this.#inFlight++;
     this.#pacer.spend(performance.now(), rows.length);
     void carry(this.#parts.plan, this.#parts.courier, rows).then((results) => {
       if (this.#state === "ended") return;
       this.#inFlight--;
-      const isProbe = pause !== undefined && pause === this.#pause;
+      const isProbe = outage !== undefined && outage === this.#outage;
       rows.forEach((row, index) => this.#judge(row, results[index] ?? NO_RESULT, start, isProbe));
       this.#pump();
     });
   }
 
   #nextRows(): Row[] {
-    if (!this.#pause) return this.#rows.take(this.#parts.courier.batchSize);
+    if (!this.#outage) return this.#rows.take(this.#parts.courier.batchSize);
     if (!this.#detector.isInDoubt) return this.#rows.take(1);
     // A run of bad messages looks like an outage. A probe from far behind it tells them apart.
     return this.#rows.takeNewest((row) => !this.#detector.hasFailed(row.position));
@@ -240,7 +240,7 @@ export class LaneRunner {
       return this.#excuse(row, result, isProbe);
     if (result.kind === "suspect") {
       const verdict = this.#detector.suspect(row.position, start);
-      if (verdict === "outage" || this.#pause) return this.#excuse(row, result, isProbe);
+      if (verdict === "outage" || this.#outage) return this.#excuse(row, result, isProbe);
       if (verdict === "past") return this.#postpone(row, result);
       if (verdict === "own-fault") return this.#charge(row, result);
       this.#decide("own-fault");
@@ -250,9 +250,9 @@ export class LaneRunner {
 
     if (this.#detector.answered(row.position, start)) {
       this.#decide("own-fault");
-      if (this.#pause) this.#rows.stopSkipping();
-      this.#pause = undefined;
-      this.#outage.clear();
+      if (this.#outage) this.#rows.stopSkipping();
+      this.#outage = undefined;
+      this.#trouble.clear();
     }
     if (result.kind === "delivered")
       this.#settler.add({ kind: "delivered", position: row.position });
@@ -283,14 +283,14 @@ export class LaneRunner {
     const { flow } = this.#parts.plan;
     this.#decide("outage");
     this.#postpone(row, refusal);
-    this.#outage.report(refusal.error, row);
-    if (this.#pause && !isProbe) return;
+    this.#trouble.report(refusal.error, row);
+    if (this.#outage && !isProbe) return;
     // A long run of bad messages can fill the buffer, so the next probe comes from further on.
     if (isProbe && refusal.kind === "suspect") this.#rows.skipAhead();
-    const probes = (this.#pause?.probes ?? 0) + 1;
+    const probes = (this.#outage?.probes ?? 0) + 1;
     const probeAt = performance.now() + probeDelay(probes, refusal, flow);
     const isUntested = probes === 1 && refusal.kind === "suspect" && !refusal.retryAfter;
-    this.#pause = { probes, probeAt, isProbing: false, isUntested };
+    this.#outage = { probes, probeAt, isProbing: false, isUntested };
   }
 
   #release(outcomes: readonly Outcome[]): void {

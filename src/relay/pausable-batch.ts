@@ -19,7 +19,7 @@ export async function deliverUnlessPaused(
   deadline: number,
 ): Promise<Receipt[]> {
   const { lane, leaseStore, queue } = plan;
-  // Until the store says otherwise. Without it, the route's inbox would refuse the messages anyway.
+  // Until the store says otherwise. A pause must hold while the store is away, too.
   let isPaused = true;
   const looking = new Repeater(async () => {
     try {

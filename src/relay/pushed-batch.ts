@@ -96,12 +96,12 @@ export async function deliverBatch(
   }
   await runner.land(Math.max(0, endsAt - performance.now()));
   await atMost(TIDY_UP_MS / 2, runner.store());
-  const { pausedFor, owedWait } = runner;
+  const { nextProbeIn, owedWait } = runner;
   const unstarted = bridge.receipts;
   runner.abandon();
   await bridge.close();
 
-  await giveBack(queue, unstarted, Math.max(pause, pausedFor));
+  await giveBack(queue, unstarted, Math.max(pause, nextProbeIn));
   // The next call takes this one's place, and must not start within the gap that the rate asks for.
   await (turn ? turn.release(owedWait) : sleep(Math.min(owedWait, TIDY_UP_MS / 2)));
   return receipts.filter(({ id }) => !removed.has(id));

@@ -27,7 +27,7 @@ export function postpone({ position, attempts }: Spent, refusal: Refusal, retry:
   };
 }
 
-/** How long a paused lane waits before its next probe. */
+/** How long a lane in an outage waits before its next probe. */
 export function probeDelay(probes: number, refusal: Refusal, retry: Retry): number {
   const maxDelay = Math.min(5000, Math.max(100, retry.maxDelay));
   return Math.max(backoff(probes, { minDelay: 50, maxDelay }), askedWait(refusal, retry));

@@ -32,7 +32,7 @@ export class Trouble {
       const text = describeError(error);
       const about = message ? { id: message.id, error: redact(text, message) } : { error: text };
       const fields = { ...this.#fields, failures, ...about };
-      this.#logger.warn(fields, `${this.#activity} is paused, and resumes by itself`);
+      this.#logger.warn(fields, `${this.#activity} is interrupted, and goes on by itself`);
     }
     return failures;
   }
@@ -40,7 +40,7 @@ export class Trouble {
   clear(): void {
     if (this.#isLogged) {
       const fields = { ...this.#fields, failures: this.#failures };
-      this.#logger.info(fields, `${this.#activity} has resumed`);
+      this.#logger.info(fields, `${this.#activity} has recovered`);
     }
     this.#isLogged = false;
     this.#failures = 0;

@@ -145,7 +145,7 @@ describe.skipIf(!hasMoto)("handing over", () => {
     await eventually(() => expect(receiver.accepted.toSorted()).toEqual(["a", "b", "c"]));
   });
 
-  test("throttling pauses the lane, names the cause and spends no attempts", async () => {
+  test("throttling holds the lane back, names the cause and spends no attempts", async () => {
     const { sqs, shop, send, receiver } = await awsShop({ retry: { attempts: 1 } });
     const restore = tamper(sqs, "SendMessageBatch", () =>
       Promise.reject(Object.assign(new Error("slow down"), { name: "RequestThrottled" })),

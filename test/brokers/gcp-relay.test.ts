@@ -93,22 +93,27 @@ describe("Cloud Tasks", () => {
     ["an outage", 14, /cannot be reached/],
     ["a time-out", 4, /did not answer in time/],
     ["an abort, which is no duplicate", 10, /did not take the message/],
-  ] as const)("%s pauses the lane, names the cause and loses nothing", async (_, code, cause) => {
-    const { db, google, shop, handled, counts, lastError, log } = await setUp();
-    google.tasks.failCreateTask(() => ({ code }));
-    await shop.transaction((tx) => shop.sendMany(tx, job, [1, 2, 3]));
-    expect(await shop.drain()).toMatchObject({ delivered: 0, remaining: 3 });
-    expect(await lastError("job")).toMatch(cause);
-    expect(log.filter(({ level }) => level === "warn")).toMatchObject([
-      { fields: { error: expect.stringMatching(cause) } },
-    ]);
-    expect(await db.sql("select distinct attempts from twinbox_outbox")).toEqual([{ attempts: 0 }]);
+  ] as const)(
+    "%s holds the lane back, names the cause and loses nothing",
+    async (_, code, cause) => {
+      const { db, google, shop, handled, counts, lastError, log } = await setUp();
+      google.tasks.failCreateTask(() => ({ code }));
+      await shop.transaction((tx) => shop.sendMany(tx, job, [1, 2, 3]));
+      expect(await shop.drain()).toMatchObject({ delivered: 0, remaining: 3 });
+      expect(await lastError("job")).toMatch(cause);
+      expect(log.filter(({ level }) => level === "warn")).toMatchObject([
+        { fields: { error: expect.stringMatching(cause) } },
+      ]);
+      expect(await db.sql("select distinct attempts from twinbox_outbox")).toEqual([
+        { attempts: 0 },
+      ]);
 
-    google.tasks.failCreateTask(undefined);
-    await shop.drain();
-    await eventually(() => expect(handled.toSorted()).toEqual([1, 2, 3]));
-    expect(counts().created).toBe(3);
-  });
+      google.tasks.failCreateTask(undefined);
+      await shop.drain();
+      await eventually(() => expect(handled.toSorted()).toEqual([1, 2, 3]));
+      expect(counts().created).toBe(3);
+    },
+  );
 
   test("a lost reply leaves one task", async () => {
     const { google, shop, counts } = await setUp();
@@ -189,7 +194,7 @@ describe.skipIf(!hasPubsubEmulator)("Pub/Sub", () => {
     await eventually(() => expect(handled.toSorted()).toEqual(["e1", "e2", "e4", "e5"]));
   });
 
-  test("a missing topic pauses its lane alone, and loses nothing", async () => {
+  test("a missing topic holds back its lane alone, and loses nothing", async () => {
     const { google, shop, urls, handled, lastError } = await setUp({
       withEvents: true,
       isApplied: false,
@@ -220,7 +225,7 @@ describe("the default clients", () => {
     });
   });
 
-  test("pause the lane when they find no credentials, and the process lives", async () => {
+  test("hold the lane back when they find no credentials, and the process lives", async () => {
     vi.stubEnv("GOOGLE_APPLICATION_CREDENTIALS", "no-such-key.json");
     onTestFinished(() => void vi.unstubAllEnvs());
     const broker = gcp({ project: "acme", location: LOCATION });

@@ -42,7 +42,7 @@ onEachStore((createDatabase) => {
 });
 
 test.each([401, 403, 404, 429, 502, 503, 504])(
-  "a run of %i pauses the lane, costs no attempts and is logged once",
+  "a run of %i holds the lane back, costs no attempts and is logged once",
   async (status) => {
     let refusals = 0;
     const receiver = await scriptedReceiver(() => (++refusals <= 8 ? status : 204));
@@ -55,8 +55,8 @@ test.each([401, 403, 404, 429, 502, 503, 504])(
     expect(receiver.accepted).toHaveLength(50);
     expect(receiver.arrivals[8]!.at - receiver.arrivals[7]!.at).toBeGreaterThan(45);
     expect(log.filter(({ level }) => level !== "debug").map(({ message }) => message)).toEqual([
-      "Delivery is paused, and resumes by itself",
-      "Delivery has resumed",
+      "Delivery is interrupted, and goes on by itself",
+      "Delivery has recovered",
     ]);
   },
 );
@@ -78,17 +78,17 @@ test("a receiver that finishes old requests while it refuses new ones costs no a
 });
 
 test("a lane waits as long as a run of 429s asks, whatever older requests answer", async () => {
-  const paused = latch();
+  const outage = latch();
   const receiver = await scriptedReceiver(({ data }, response) => {
-    if (data === "slow") return paused.opened.then(() => 204);
+    if (data === "slow") return outage.opened.then(() => 204);
     if (receiver.arrivals.length > 3) return 204;
     response.writeHead(429, { "retry-after": "1" }).end();
   });
   const { shop, send, log } = await jobSender(await sqliteDatabase(), receiver.url);
   await send("slow", "a", "b");
   await shop.relay();
-  await eventually(() => expect(log.at(-1)?.message).toContain("paused"));
-  paused.open();
+  await eventually(() => expect(log.at(-1)?.message).toContain("interrupted"));
+  outage.open();
   await send("c");
   await untilCounts(shop);
   const arrivalOf = (name: string) => receiver.arrivals.find(({ data }) => data === name)!.at;
@@ -103,5 +103,7 @@ test("a receiver that comes and goes does not flood the log", async () => {
   await send(...numbered("m", 100));
   await shop.relay();
   await eventually(() => expect(receiver.accepted.length).toBeGreaterThan(12));
-  expect(log.filter(({ message }) => /paused|resumed/.test(message)).length).toBeLessThan(10);
+  expect(log.filter(({ message }) => /interrupted|recovered/.test(message)).length).toBeLessThan(
+    10,
+  );
 });

@@ -182,8 +182,8 @@ describe.skipIf(!hasPostgres)("waking by replication", () => {
       expect(receiver.seen()).toEqual(["unannounced"]);
       expect(log.map(({ message }) => message)).toEqual(
         expect.arrayContaining([
-          "Listening for new messages is paused, and resumes by itself",
-          "Listening for new messages has resumed",
+          "Listening for new messages is interrupted, and goes on by itself",
+          "Listening for new messages has recovered",
         ]),
       );
     });
