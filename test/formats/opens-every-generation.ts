@@ -1,14 +1,14 @@
 import { json } from "node:stream/consumers";
-import { builtin } from "twinbox";
 import { expect, test } from "vitest";
 import { connectTo } from "../support/mongodb-checks.js";
-import { listen, testService } from "../support/services.js";
+import { listen } from "../support/services.js";
 import type { Dump } from "./dumps.js";
 import { aged, generationsOf } from "./generations.js";
 import * as story from "./story.js";
 
 // Past the story's back-offs, short delays and short leases.
 const AGE_SECONDS = 600;
+const BEFORE_PAUSES = "114a6a3";
 
 const typeOf = ({ headers }: story.Arrival) => headers.get("ce-type")!;
 const nameOf = (delivery: story.Arrival) =>
@@ -38,7 +38,7 @@ async function plainReceiver() {
 export function opensEveryGeneration({ file, restore }: Dump) {
   test.for(generationsOf(file))(
     "what $commit stored is restored elsewhere, opens whole and is delivered",
-    async ({ text }) => {
+    async ({ commit, text }) => {
       const store = await restore(aged(text, AGE_SECONDS));
       await store.migrate();
       const { inbox, failures, hub } = store;
@@ -108,13 +108,11 @@ export function opensEveryGeneration({ file, restore }: Dump) {
 
       // Its last event was fanned out today, by the registration that was stored.
       const copies = await plainReceiver();
-      const mail = testService({
-        name: "mail",
-        store,
-        broker: builtin({ hub: store }),
-        subscribes: [story.receipt],
-        urls: { mail: copies.url },
-      });
+      const mail = story.openMail(store, copies.url);
+      if (commit !== BEFORE_PAUSES) {
+        expect(await mail.drain()).toEqual({ delivered: 0, failed: 0, remaining: 4 });
+        await mail.resume("receipt");
+      }
       await mail.drain();
       expect(byKey(copies.seen)).toEqual(
         ["dead/1", "dead/2", "kept/1", "pending/1"].map((id) => `paid ${id} #1`),

@@ -1,4 +1,5 @@
 import {
+  builtin,
   command,
   type Delivery,
   event,
@@ -54,7 +55,12 @@ export function openShop(store: Store, url: string) {
   return { shop, log: logger.lines };
 }
 
-/** Leaves a store with a message in every state. */
+export function openMail(store: Store, url: string) {
+  const broker = builtin({ hub: store });
+  return testService({ name: "mail", store, broker, subscribes: [receipt], urls: { mail: url } });
+}
+
+/** Leaves a store with a message in every state, and a paused lane. */
 export async function writeStory(store: Store) {
   const server = await routeServer();
   const { shop } = openShop(store, server.url);
@@ -66,6 +72,7 @@ export async function writeStory(store: Store) {
   await shop.migrate();
   const mail = { name: "receipt", topic: "paid" };
   await store.hub.register({ service: "mail", topics: [], subscriptions: [mail] });
+  await openMail(store, server.url).pause("receipt");
   const send = (declared: typeof job | typeof step, ids: string[], options = {}) =>
     inContext(() =>
       shop.transaction(async (tx) => {
