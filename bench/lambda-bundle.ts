@@ -10,6 +10,8 @@ import { median } from "./report.js";
 
 const ROUNDS = 15;
 const FOREIGN = /google|gcp|spanner|mongodb|postgres|stores\/sqlite/;
+const FOR_OPERATORS =
+  /diagnosis|aws-orphans|row-search|service\/(status|find|pausing|retire|dead-letters)/;
 
 const outdir = mkdtempSync(join(tmpdir(), "twinbox-bundle-"));
 try {
@@ -42,6 +44,10 @@ try {
       if (kind === "import-statement" && !external) loaded.add(path);
     }
   }
+  const eager = [...loaded]
+    .flatMap((file) => Object.keys(metafile.outputs[file]!.inputs))
+    .filter((file) => FOR_OPERATORS.test(file));
+  if (eager.length > 0) throw new Error(`The relay loads an operator's code: ${eager}`);
   const kilobytes = (files: Iterable<string>) =>
     Math.round([...files].reduce((sum, file) => sum + metafile.outputs[file]!.bytes, 0) / 1000);
 
@@ -63,7 +69,7 @@ try {
   console.log(`Node ${process.versions.node}, minified, with @aws-sdk/* left to the runtime`);
   console.log(`loaded by the stream relay: ${kilobytes(loaded)} kB`);
   console.log(
-    `with the chunks that only a sweep or a bridge loads: ${kilobytes(outputs.map(([file]) => file))} kB`,
+    `with the chunks that only a sweep, a bridge or an operator loads: ${kilobytes(outputs.map(([file]) => file))} kB`,
   );
   console.log(
     `import: ${own} ms, after ${sdk} ms for Node and DynamoDB's client (medians of ${ROUNDS})`,

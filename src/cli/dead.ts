@@ -2,7 +2,7 @@ import type { DeadFilters, DeadListOptions } from "../service/dead-letters.js";
 import { noSuchLane } from "../service/pausing.js";
 import type { Config } from "./load-config.js";
 import { canAsk, confirm, withProgress } from "./long-work.js";
-import { counted, payloadLine, printJson, printLines } from "./output.js";
+import { counted, payloadLine, printJson, printLines, withPayloadOnce } from "./output.js";
 
 const WORDS = {
   replay: { question: "Replay", done: "Replayed" },
@@ -16,7 +16,7 @@ export async function listDead(
   const { json, ...query } = options;
   const letters = await config.service.dead.list(query);
   if (letters.length === 0 && query.after === undefined) await checkLane(config, query.lane);
-  if (json) return printJson(letters);
+  if (json) return printJson(letters.map(withPayloadOnce));
   if (letters.length === 0) return console.log("No dead letters.");
 
   for (const { id, lane, attempts, diedAt, error, payload } of letters) {
@@ -49,8 +49,13 @@ export function changeDead(
     const isAsking = canAsk() && !yes && given.id === undefined && given.cursor === undefined;
     const filters = isAsking ? untilNow(config, given) : given;
     const total = isAsking ? await dead.count(filters) : undefined;
-    if (total)
+    if (total) {
       await confirm(`${question} ${counted(total, "dead letter")} of "${config.service.name}"?`);
+      // The database stamps a death by its own clock. If that is behind ours, later deaths pass for earlier.
+      const now = await dead.count(filters);
+      if (now > total)
+        throw new Error(`${now} letters match by now, so nothing has changed. Run it again.`);
+    }
     const count =
       total === 0
         ? 0

@@ -1,7 +1,7 @@
 import { quote } from "shlex";
 import type { FoundMessage } from "../service/find.js";
 import type { Config } from "./load-config.js";
-import { counted, fromNow, payloadLine, printJson, printLines } from "./output.js";
+import { counted, fromNow, payloadLine, printJson, printLines, withPayloadOnce } from "./output.js";
 
 export async function find(
   { service }: Config,
@@ -9,7 +9,7 @@ export async function find(
   options: { json?: boolean },
 ): Promise<void> {
   const found = await service.find(id);
-  if (options.json) return printJson(found);
+  if (options.json) return printJson(found.map(asJson));
   if (found.length === 0) {
     return printLines(
       `"${service.name}" has no trace of ${id}.`,
@@ -27,6 +27,10 @@ export async function find(
       ...(payload === null ? [] : [payloadLine(payload)]),
     );
   }
+}
+
+function asJson(message: FoundMessage): object {
+  return { ...withPayloadOnce(message), blockedBy: message.blockedBy && asJson(message.blockedBy) };
 }
 
 function explain(message: FoundMessage): string[] {

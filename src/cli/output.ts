@@ -14,6 +14,14 @@ export function payloadLine(payload: string): string {
   return `  data:  ${isLong ? `${payload.slice(0, PAYLOAD_SHOWN)}… (all of it with --json)` : payload}`;
 }
 
+/** A message for JSON output, with its stored text only where `data` would not give that back. */
+export function withPayloadOnce<Shown extends { data: unknown; payload: string | null }>(
+  message: Shown,
+): Omit<Shown, "payload"> {
+  const { payload, ...rest } = message;
+  return payload === null || payload === JSON.stringify(message.data) ? rest : message;
+}
+
 /** Such as "in 5m" or "2h ago". */
 export function fromNow(time: Date | null): string {
   const wait = Number(time ?? NaN) - Date.now();

@@ -1,8 +1,8 @@
-import { open } from "node:fs/promises";
+import { type FileHandle, open } from "node:fs/promises";
 import type { RetiredMessage, Retirement } from "../service/retire.js";
 import type { Config } from "./load-config.js";
 import { canAsk, confirm, withProgress } from "./long-work.js";
-import { counted, fromNow, printable, printJson, printLines } from "./output.js";
+import { counted, fromNow, printable, printJson, printLines, withPayloadOnce } from "./output.js";
 
 export interface RetireFlags {
   readonly dryRun?: boolean;
@@ -28,10 +28,11 @@ export async function retire({ service }: Config, name: string, flags: RetireFla
       `${flags.save === undefined ? "Delete" : "Save and delete"} them, and any that arrive meanwhile?`,
     );
   }
-  // Appended to, so that a second run keeps what an interrupted one saved.
-  const file = flags.save === undefined ? undefined : await open(flags.save, "a", 0o600);
+  const file = flags.save === undefined ? undefined : await openCopy(flags.save);
   async function save(messages: RetiredMessage[]): Promise<void> {
-    await file!.appendFile(messages.map((message) => `${JSON.stringify(message)}\n`).join(""));
+    await file!.appendFile(
+      messages.map((message) => `${JSON.stringify(withPayloadOnce(message))}\n`).join(""),
+    );
     await file!.sync();
   }
   const discard = flags.yes === true || total > 0;
@@ -45,6 +46,21 @@ export async function retire({ service }: Config, name: string, flags: RetireFla
       ? `The database holds nothing of "${name}".`
       : `Retired "${name}", and deleted ${counted(result.removed, "message")}${copy}.`,
   );
+}
+
+/** For appending, so that a second run keeps what an interrupted one saved. */
+async function openCopy(path: string): Promise<FileHandle> {
+  const file = await open(path, "a+", 0o600);
+  const stats = await file.stat();
+  if (!stats.isFile()) {
+    await file.close();
+    throw new Error(`Nothing has changed. --save needs a file on disk, and ${path} is none.`);
+  }
+  if (stats.mode & 0o077) await file.chmod(0o600);
+  // A full disk may have left half a line, which would take the next message with it.
+  const { buffer } = await file.read(Buffer.from("\n"), 0, 1, Math.max(0, stats.size - 1));
+  if (String(buffer) !== "\n") await file.appendFile("\n");
+  return file;
 }
 
 function describe(

@@ -8,13 +8,16 @@ import { printJson, printLines, printTable } from "./output.js";
 const WATCH_MS = 2000;
 
 export async function status(
-  { service }: Config,
+  { service, wiring }: Config,
   options: { json?: boolean; watch?: boolean },
 ): Promise<void> {
   const report = await service.status();
   if (options.json) return printJson(report);
   if (options.watch) console.clear();
   printStatus(report);
+  // The look that status() has just made.
+  if ((await wiring.binding.managed?.orphans?.(Infinity))?.unseen.length)
+    printLines("twinbox could not look for orphans at the broker. twinbox doctor says why.");
   for (let rest = WATCH_MS; options.watch;) {
     await sleep(rest);
     const startedAt = performance.now();

@@ -1,8 +1,10 @@
 import { type Duration, LONGEST_WAIT, parseDuration } from "../contracts/duration.js";
 import { checkOptionNames, invalidOption } from "../contracts/options.js";
 import { kindOf } from "../contracts/ownership.js";
-import { storeBackoff } from "./backoff.js";
+import { laneKey } from "../ports/lane.js";
+import { leasesIn } from "../ports/look-up.js";
 import { orphanProblem, registeredOrphans } from "../ports/orphans.js";
+import { storeBackoff } from "./backoff.js";
 import { RelayEngine } from "./relay-engine.js";
 import type { RelaySetup } from "./relay-setup.js";
 import { atMost, Repeater, restAfter } from "./timing.js";
@@ -83,7 +85,11 @@ export async function startRelay(setup: RelaySetup, options: RelayOptions = {}):
 async function warnOfOrphans(setup: RelaySetup): Promise<void> {
   const { service, binding, logger } = setup;
   const registrations = (await binding.deliveries.operations?.registrations()) ?? [];
-  for (const lane of registeredOrphans(setup, registrations))
+  const orphans = registeredOrphans(setup, registrations);
+  if (orphans.length === 0) return;
+  // In a deploy, the other release's relay may still run them, or already.
+  const held = (await leasesIn(binding.deliveries, orphans)).map(({ lane }) => laneKey(lane));
+  for (const lane of orphans.filter((orphan) => !held.includes(laneKey(orphan))))
     logger.warn({ service, lane: lane.name }, orphanProblem(lane, true));
 }
 

@@ -22,13 +22,21 @@ export interface Activity {
   readonly perSecond: number | null;
 }
 
+export interface Reading extends Activity {
+  /** Of the lane's lease, while it is held. Empty where the store does not show tokens. */
+  readonly token: string | undefined;
+}
+
+export const PAUSE_IGNORED =
+  "A relay of an earlier twinbox holds the lane. It knows no pauses, and delivers until it is stopped.";
+
 export type Leased = Pick<LanePlan, "lane" | "leaseStore">;
 
 const FIRST_TO_TELL: readonly LaneState[] = ["paused", "outage", "running", "unowned"];
 
 /** What the leases say of each lane. */
-export async function readActivity(plans: readonly Leased[]): Promise<Map<Leased, Activity>> {
-  const activities = new Map<Leased, Activity>();
+export async function readActivity(plans: readonly Leased[]): Promise<Map<Leased, Reading>> {
+  const activities = new Map<Leased, Reading>();
   for (const [store, own] of groupBy(plans, (plan) => plan.leaseStore)) {
     const lanes = own.flatMap(({ lane }) => [lane, pauseOf(lane), reportOf(lane)]);
     const tokens = new Map(
@@ -46,6 +54,7 @@ export async function readActivity(plans: readonly Leased[]): Promise<Map<Leased
       const report = reports.get(entryOf(plan.lane, token ?? ""));
       const working = report?.isInOutage ? "outage" : token === undefined ? "unowned" : "running";
       activities.set(plan, {
+        token,
         state: tokens.has(laneKey(pauseOf(plan.lane))) ? "paused" : working,
         owner,
         perSecond: owner === null ? null : (report?.perSecond ?? 0),
@@ -58,7 +67,12 @@ export async function readActivity(plans: readonly Leased[]): Promise<Map<Leased
 /** One account of the lanes that share a name. */
 export function mostTelling(activities: readonly Activity[]): Activity {
   const rank = ({ state }: Activity): number => FIRST_TO_TELL.indexOf(state);
-  return activities.toSorted(
+  const { state, owner, perSecond } = activities.toSorted(
     (a, b) => rank(a) - rank(b) || (b.perSecond ?? 0) - (a.perSecond ?? 0),
   )[0]!;
+  return { state, owner, perSecond };
+}
+
+export function ignoresPause({ state, owner, token }: Reading): boolean {
+  return state === "paused" && owner === null && Boolean(token);
 }

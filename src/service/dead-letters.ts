@@ -3,6 +3,7 @@ import { checkCount, checkOptionNames, invalidOption } from "../contracts/option
 import type { Box } from "../ports/lane.js";
 import type { Operations, RowFilter } from "../ports/operations.js";
 import type { DeadFilter } from "../ports/store.js";
+import type { RelaySetup } from "../relay/relay-setup.js";
 import {
   addUp,
   checkProgress,
@@ -11,6 +12,7 @@ import {
   operationsOf,
   type Progress,
   type Shelf,
+  shelvesOf,
 } from "./shelves.js";
 import { type StoredMessage, toStoredMessage } from "./stored-message.js";
 
@@ -60,7 +62,8 @@ interface Search extends Shelf {
   readonly operations: Operations | undefined;
 }
 
-export function deadLetters(shelves: readonly Shelf[]): DeadLetters {
+export function deadLetters(setup: RelaySetup): DeadLetters {
+  const shelves = shelvesOf(setup);
   async function change(
     action: "replay" | "discard",
     selection: DeadSelection = {},

@@ -1,9 +1,11 @@
 import { show, TwinboxError } from "../contracts/errors.js";
+import { isName } from "../contracts/options.js";
 import type { LanePlan } from "../ports/broker.js";
+import { laneKey } from "../ports/lane.js";
 import { withConnection } from "../ports/look-up.js";
-import { ownerOf, PAUSE_MS, PAUSE_TOKEN, pauseOf } from "../ports/marks.js";
+import { PAUSE_MS, PAUSE_TOKEN, pauseOf } from "../ports/marks.js";
 import type { RelaySetup } from "../relay/relay-setup.js";
-import type { Leased } from "./activity.js";
+import { ignoresPause, type Leased, PAUSE_IGNORED, readActivity } from "./activity.js";
 
 export interface Paused {
   /** What the pause does not stop, and how to stop that too. */
@@ -29,24 +31,38 @@ export async function pause(setup: RelaySetup, name: string): Promise<Paused> {
         `Cloud, ${STOP_PUSHES[isSubscription ? "subscription" : "command"]}`,
     );
   }
-  const notices: string[] = [];
   for (const { lane, leaseStore } of plans) {
     await withConnection(leaseStore, (connection) =>
       connection.acquire([pauseOf(lane)], PAUSE_TOKEN, PAUSE_MS),
     );
-    const [lease] = (await leaseStore.operations?.leases([lane])) ?? [];
-    if (lease && ownerOf(lease.token) === undefined) {
-      notices.push(
-        "A relay of an earlier twinbox holds the lane, and goes on until it is stopped.",
-      );
-    }
   }
-  if (setup.binding.managed) notices.push(brokerNotice(plans));
-  return { notice: [...new Set(notices)].join(" ") || null };
+  const notices = [
+    [...(await readActivity(plans)).values()].some(ignoresPause) && PAUSE_IGNORED,
+    setup.binding.managed && brokerNotice(plans),
+  ];
+  return { notice: notices.filter(Boolean).join(" ") || null };
 }
 
 export async function resume(setup: RelaySetup, name: string): Promise<void> {
-  for (const plan of plansNamed(setup, name)) await endPause(plan);
+  const isLane = setup.binding.lanes.some(({ lane }) => lane.name === name);
+  const leftover = isLane ? [] : await leftoverPauses(setup, name);
+  for (const paused of leftover.length > 0 ? leftover : plansNamed(setup, name))
+    await endPause(paused);
+}
+
+/** The paused lanes of that name which have left the config. A later one would start out paused. */
+export async function leftoverPauses(setup: RelaySetup, name: string): Promise<Leased[]> {
+  if (!isName(name)) return [];
+  const { service, store, binding } = setup;
+  const planned = binding.lanes.map(({ lane }) => laneKey(lane));
+  const places = (["command", "delivery"] as const)
+    .map((kind) => ({ service, name, kind }))
+    .filter((lane) => !planned.includes(laneKey(lane)))
+    .flatMap((lane) =>
+      [...new Set([store, binding.deliveries])].map((leaseStore) => ({ lane, leaseStore })),
+    );
+  const activities = await readActivity(places);
+  return places.filter((place) => activities.get(place)!.state === "paused");
 }
 
 export async function endPause({ lane, leaseStore }: Leased): Promise<void> {

@@ -2,6 +2,7 @@ import { TwinboxError } from "../contracts/errors.js";
 import { checkOptionNames, invalidOption } from "../contracts/options.js";
 import { kindOf } from "../contracts/ownership.js";
 import { parseJson } from "../message/json.js";
+import type { Trace } from "../message/message.js";
 import type { Operations, StoredRow } from "../ports/operations.js";
 import type { Registration } from "../ports/store.js";
 import { leasesIn, withConnection } from "../ports/look-up.js";
@@ -9,7 +10,7 @@ import { newToken, ownerOf } from "../ports/marks.js";
 import type { RelaySetup } from "../relay/relay-setup.js";
 import type { Leased } from "./activity.js";
 import { type Remains, remainsOf } from "./broker-orphans.js";
-import { endPause, noSuchLane } from "./pausing.js";
+import { endPause, leftoverPauses, noSuchLane } from "./pausing.js";
 import { addUp, checkProgress, inBatches, operationsOf, type Progress } from "./shelves.js";
 import { sum } from "./status.js";
 import { dateOf, type StoredMessage, toStoredMessage } from "./stored-message.js";
@@ -31,6 +32,7 @@ export interface RetireOptions extends Progress {
 export interface RetiredMessage extends StoredMessage {
   /** A command's own headers. */
   readonly headers: unknown;
+  readonly trace: Trace;
   readonly error: string | null;
   readonly dueAt: Date;
   readonly diedAt: Date | null;
@@ -68,7 +70,9 @@ export async function retire(
   const hub = operationsOf(setup.binding.deliveries, "retire()");
   const { orphans: all, registrations } = await survey(setup);
   const remains = await remainsOf(setup.binding, name);
-  const orphans = orphansNamed(setup, name, all, remains);
+  const pauses = await leftoverPauses(setup, name);
+  const isFound = remains.isFound || pauses.length > 0;
+  const orphans = orphansNamed(setup, name, all, { ...remains, isFound });
   const leases = orphans.flatMap((orphan) => orphan.leases);
   const { pending, dead, oldestAt } = sum(orphans.flatMap(({ count }) => count ?? []));
   const wasRegistered = orphans.some(({ isRegistered }) => isRegistered);
@@ -92,8 +96,7 @@ export async function retire(
     }
     return addUp(batches(), options);
   });
-  // A later lane of this name should not start out paused.
-  for (const lease of leases) await endPause(lease);
+  for (const paused of pauses) await endPause(paused);
   return { ...before, removed };
 }
 
@@ -194,6 +197,7 @@ function toRetired(row: StoredRow): RetiredMessage {
   return {
     ...toStoredMessage(row),
     headers: parseJson(row.headers ?? "{}") ?? {},
+    trace: { traceparent: row.traceparent, tracestate: row.tracestate },
     error: row.error ?? null,
     dueAt: new Date(Date.now() + row.dueIn),
     diedAt: dateOf(row.diedAt),

@@ -3,15 +3,10 @@ import { listed } from "../contracts/ownership.js";
 import { within } from "../contracts/time-limit.js";
 import { authenticate } from "../identity/authenticate.js";
 import { createHandler, type Work } from "../receiver/create-handler.js";
-import { deadLetters } from "./dead-letters.js";
-import { find } from "./find.js";
-import { pause, resume } from "./pausing.js";
-import { retire } from "./retire.js";
+import type { DeadLetters } from "./dead-letters.js";
 import { RunningRelays } from "./running-relays.js";
 import type { Service, ServiceOptions } from "./service-types.js";
-import { shelvesOf } from "./shelves.js";
 import { signedFetch } from "./signed-fetch.js";
-import { countPending, readStatus } from "./status.js";
 import { wire, WIRING } from "./wiring.js";
 import { allIds, onlyId, write } from "./write.js";
 
@@ -33,6 +28,9 @@ export function service<
   const stores = new Set([store, binding.deliveries]);
   const relays = new RunningRelays(wiring);
   const receiver = { service: name, inbox: store.inbox, binding, credentials, logger };
+  // What only an operator calls is loaded on first use, like the relay.
+  const dead = async (): Promise<DeadLetters> =>
+    (await import("./dead-letters.js")).deadLetters(wiring);
 
   const self: Service<Tx, Joinable, Sends, Receives, Publishes, Subscribes> = {
     name,
@@ -59,6 +57,7 @@ export function service<
     relay: (how) => relays.relay(how),
     async drain(how) {
       const tally = await relays.drain(how);
+      const { countPending } = await import("./survey.js");
       // A function with a deadline must not hang on a stalled socket at the very end.
       const remaining = await within(
         COUNT_MS,
@@ -67,12 +66,17 @@ export function service<
       );
       return { ...tally, remaining };
     },
-    status: () => readStatus(wiring),
-    find: (id) => find(wiring, id),
-    pause: (lane) => pause(wiring, lane),
-    resume: (lane) => resume(wiring, lane),
-    retire: (lane, how) => retire(wiring, lane, how),
-    dead: deadLetters(shelvesOf(wiring)),
+    status: async () => (await import("./status.js")).readStatus(wiring),
+    find: async (id) => (await import("./find.js")).find(wiring, id),
+    pause: async (lane) => (await import("./pausing.js")).pause(wiring, lane),
+    resume: async (lane) => (await import("./pausing.js")).resume(wiring, lane),
+    retire: async (lane, how) => (await import("./retire.js")).retire(wiring, lane, how),
+    dead: {
+      list: async (filters) => (await dead()).list(filters),
+      count: async (filters) => (await dead()).count(filters),
+      replay: async (selection) => (await dead()).replay(selection),
+      discard: async (selection) => (await dead()).discard(selection),
+    },
 
     fetch: (callee, path, init) => signedFetch(wiring, callee, path, init),
     authenticate: (request) => authenticate(credentials, request),

@@ -6,12 +6,20 @@ import type { LaneCount, Registration } from "../ports/store.js";
 import { leasesIn } from "../ports/look-up.js";
 import { orphanProblem } from "../ports/orphans.js";
 import type { RelaySetup } from "../relay/relay-setup.js";
-import { type Activity, mostTelling, readActivity } from "./activity.js";
+import {
+  type Activity,
+  ignoresPause,
+  mostTelling,
+  PAUSE_IGNORED,
+  readActivity,
+} from "./activity.js";
 import { recentOrphans, withBrokerOrphans } from "./broker-orphans.js";
-import { countLanes, type Orphan, survey } from "./survey.js";
+import { type Orphan, survey } from "./survey.js";
 
 // Longer than the gap between two runs of a scheduled drain().
 const NEGLECTED_MS = 3_600_000;
+const RUN_ELSEWHERE =
+  "This config does not declare the lane, but a running relay does, as in a deploy. There is nothing to retire yet.";
 
 export interface LaneStatus extends Activity {
   readonly name: string;
@@ -38,14 +46,12 @@ export interface Status {
   readonly lanes: LaneStatus[];
 }
 
-export async function countPending(setup: RelaySetup): Promise<number> {
-  return total(await countLanes(setup), "pending");
-}
-
 export async function readStatus(setup: RelaySetup): Promise<Status> {
   const { contract, binding } = setup;
-  const atBroker = recentOrphans(binding);
-  const { counts, registrations, orphans } = await survey(setup);
+  const [{ counts, registrations, orphans }, atBroker] = await Promise.all([
+    survey(setup),
+    recentOrphans(binding),
+  ]);
   const problems = new Map([
     ...(await neglectedSubscriptions(setup, registrations)),
     ...(await binding.problems()),
@@ -68,27 +74,32 @@ export async function readStatus(setup: RelaySetup): Promise<Status> {
   function declared(name: string): LaneStatus {
     const plans = binding.lanes.filter(({ lane }) => lane.name === name);
     const keys = plans.map(({ lane }) => laneKey(lane));
+    const readings = plans.map((plan) => activities.get(plan)!);
     return {
       name,
       kind: kindOf(contract, name),
-      ...mostTelling(plans.map((plan) => activities.get(plan)!)),
+      ...mostTelling(readings),
       ...sum(counts.filter(({ lane }) => keys.includes(laneKey(lane)))),
       brokerPending: queued.get(name) ?? unseen,
-      problem: problems.get(name) ?? null,
+      problem: readings.some(ignoresPause) ? PAUSE_IGNORED : (problems.get(name) ?? null),
     };
   }
-  const orphaned = ({ lane, leases, count, isRegistered }: Orphan): LaneStatus => ({
-    name: lane.name,
-    kind: "unknown",
-    ...mostTelling(leases.map((lease) => activities.get(lease)!)),
-    state: "orphaned",
-    ...sum(count ? [count] : []),
-    brokerPending: unseen,
-    problem: orphanProblem(lane, isRegistered),
-  });
+  function orphaned({ lane, leases, count, isRegistered }: Orphan): LaneStatus {
+    const readings = leases.map((lease) => activities.get(lease)!);
+    const isHeld = readings.some(({ token }) => token !== undefined);
+    return {
+      name: lane.name,
+      kind: "unknown",
+      ...mostTelling(readings),
+      state: "orphaned",
+      ...sum(count ? [count] : []),
+      brokerPending: unseen,
+      problem: isHeld ? RUN_ELSEWHERE : orphanProblem(lane, isRegistered),
+    };
+  }
   const names = new Set(binding.lanes.map(({ lane }) => lane.name));
   const inStores = [...[...names].map(declared), ...orphans.map(orphaned)];
-  const lanes = withBrokerOrphans(inStores, await atBroker);
+  const lanes = withBrokerOrphans(inStores, atBroker);
   return { pending: total(lanes, "pending"), dead: total(lanes, "dead"), lanes };
 }
 
@@ -115,11 +126,11 @@ async function neglectedSubscriptions(
   for (const [service, lanes] of groupBy(unowned, (lane) => lane.service)) {
     const counts = await hub.backlog.count({ service, box: "deliveries" });
     for (const { name, topic } of lanes) {
-      const { pending, oldest = Infinity } = counts.find((count) => count.name === name) ?? {};
-      if (Date.now() - oldest < NEGLECTED_MS) continue;
+      const { pending, earliestDue = Infinity } = counts.find((count) => count.name === name) ?? {};
+      if (Date.now() - earliestDue < NEGLECTED_MS) continue;
       const problem =
-        `No relay runs the subscription "${name}" of "${service}", whose backlog of ${pending} is over ` +
-        `an hour old. That service should run its relay, or: twinbox retire ${name}`;
+        `No relay runs the subscription "${name}" of "${service}", whose backlog of ${pending} has been due for ` +
+        `over an hour. That service should run its relay, or: twinbox retire ${name}`;
       problems.set(topic, [problems.get(topic), problem].filter(Boolean).join(". "));
     }
   }

@@ -26,7 +26,11 @@ export interface Survey {
   readonly orphans: readonly Orphan[];
 }
 
-export async function countLanes(setup: RelaySetup): Promise<Counted[]> {
+export async function countPending(setup: RelaySetup): Promise<number> {
+  return (await countLanes(setup)).reduce((sum, { pending }) => sum + pending, 0);
+}
+
+async function countLanes(setup: RelaySetup): Promise<Counted[]> {
   const counts: Counted[] = [];
   for (const { store, scope } of shelvesOf(setup)) {
     const kind = scope.box === "outbox" ? "command" : "delivery";

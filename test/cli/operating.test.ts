@@ -1,10 +1,10 @@
 import { spawnSync } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { sqliteDatabase } from "../support/databases.js";
+import { hasPostgres, postgresDatabase, sqliteDatabase } from "../support/databases.js";
 import { eventually } from "../support/services.js";
-import { project } from "./project.js";
+import { CONFIG, project } from "./project.js";
 
 const hasScript = process.platform === "linux" && !spawnSync("script", ["--version"]).error;
 
@@ -12,18 +12,18 @@ const hasScript = process.platform === "linux" && !spawnSync("script", ["--versi
 async function setUp() {
   const db = await sqliteDatabase();
   await db.open().migrate();
-  const add = (lane: string, id: string, error: string | null = null) =>
+  const add = (lane: string, id: string, error: string | null = null, diedAt = Date.now()) =>
     db.sql(
       `insert into twinbox_outbox (service, lane, message_id, order_key, payload, error, dead_at)
        values ('shop', $1, $2, 'k', '{"n":12345678901234567890}', $3, $4)`,
-      [lane, id, error, error && Date.now()],
+      [lane, id, error, error && diedAt],
     );
   await add("job", "a", "\x1b[2Jbad");
   await add("job", "b");
   await add("old", "c");
   const ids = async () =>
     (await db.sql("select message_id from twinbox_outbox")).map((row) => row.message_id);
-  return { add, ids, ...project({ DATABASE: db.address }) };
+  return { db, add, ids, ...project({ DATABASE: db.address }) };
 }
 
 test("find says why a message waits and what to run, and shows stored text as text", async () => {
@@ -44,27 +44,56 @@ test("without a terminal, retire deletes messages only with --yes, and can save 
     stdout: expect.stringContaining("holds 1 pending and 0 dead"),
     stderr: expect.stringMatching(/--save.*--yes/s),
   });
+  // As an interrupted run would leave it, but open to all.
+  const file = join(folder, "old.jsonl");
+  writeFileSync(file, '{"id":"to', { mode: 0o644 });
   expect(await json("retire", "old", "--yes", "--save", "old.jsonl")).toMatchObject({ removed: 1 });
-  expect(JSON.parse(readFileSync(join(folder, "old.jsonl"), "utf8"))).toMatchObject({
+  expect(JSON.parse(readFileSync(file, "utf8").split("\n")[1]!)).toMatchObject({
     id: "c",
     payload: '{"n":12345678901234567890}',
   });
+  if (process.platform !== "win32") expect(statSync(file).mode & 0o777).toBe(0o600);
   expect(await ids()).toEqual(["a", "b"]);
 });
 
+test("JSON output has a payload once, and its text too where data loses digits", async () => {
+  const { db, add, json } = await setUp();
+  await add("paid", "plain", "bad");
+  await db.sql(`update twinbox_outbox set payload = '{"n":1}' where message_id = 'plain'`);
+  const [long, plain] = await json("dead", "list");
+  expect(long.payload).toBe('{"n":12345678901234567890}');
+  expect(plain.data).toEqual({ n: 1 });
+  expect(plain).not.toHaveProperty("payload");
+});
+
+test.skipIf(!hasPostgres)(
+  "pause runs to its end on a pool that lets the process exit",
+  async () => {
+    const db = await postgresDatabase();
+    await db.open().migrate();
+    const config = CONFIG.replace("idleTimeoutMillis: 0", "allowExitOnIdle: true");
+    const { twinbox } = project({ DATABASE: db.address }, { "twinbox.config.ts": config });
+    expect(await twinbox("pause", "job")).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining("Paused"),
+    });
+  },
+);
+
 test.skipIf(!hasScript).for([
-  ["y", 0, ["b", "c", "late"]],
-  ["", 1, ["a", "b", "c", "late"]],
+  ["y", 0, 0, ["b", "c", "late"]],
+  ["", 0, 1, ["a", "b", "c", "late"]],
+  ["y", 60_000, 1, ["a", "b", "c", "late"]],
 ] as const)(
-  "on a terminal, a bulk discard asks, and spares later letters (answer: %j)",
-  async ([answer, code, left]) => {
+  "on a terminal, a bulk discard asks, and spares later letters (answer: %j, database %i ms behind)",
+  async ([answer, behind, code, left]) => {
     const { start, add, ids } = await setUp();
     const line = `"${process.execPath}" node_modules/twinbox/dist/cli/main.js dead discard --all`;
     const running = start("script", "--quiet", "--return", "--command", line, "/dev/null");
     await eventually(() =>
       expect(running.output.stdout).toContain(`1 dead letter of "shop"? [y/N]`),
     );
-    await add("paid", "late", "bad");
+    await add("paid", "late", "bad", Date.now() - behind);
     running.child.stdin.write(`${answer}\n`);
     expect((await running).code).toBe(code);
     expect(await ids()).toEqual(left);

@@ -111,3 +111,14 @@ test("the test kit leaves a paused lane alone", async () => {
   await shop.resume("job");
   expect(await kit.deliver()).toMatchObject([{ outcome: "handled" }]);
 });
+
+test("status says so where a relay that knows no pauses takes a paused lane", async () => {
+  const db = await sqliteDatabase();
+  const { shop } = await jobSender(db, "http://127.0.0.1:1");
+  expect(await shop.pause("job")).toEqual({ notice: null });
+  const earlier = await db.open().connect();
+  await earlier.acquire([{ service: "shop", name: "job", kind: "command" }], "nameless", 60_000);
+  await earlier.close();
+  expect((await shop.status()).lanes[0]?.problem).toContain("knows no pauses");
+  expect((await shop.pause("job")).notice).toContain("knows no pauses");
+});

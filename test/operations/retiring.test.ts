@@ -45,6 +45,9 @@ onEachStore((createDatabase) => {
     await expect(before.retire("greet")).rejects.toThrow(/still declares/);
     await expect(after.retire("gret")).rejects.toThrow("Its lanes are: greet.");
     const relay = await before.relay();
+    await after.relay();
+    expect(log).toHaveLength(1);
+    expect((await after.status()).lanes[0]?.problem).toContain("nothing to retire yet");
     await before.pause("greet");
     await expect(after.retire("greet")).rejects.toThrow(`:${process.pid}) holds "greet"`);
     await relay.stop();
@@ -99,6 +102,19 @@ onEachStore((createDatabase) => {
   });
 });
 
+test.for(["retire", "resume"] as const)(
+  "%s ends the pause of an empty lane that has left the config",
+  async (call) => {
+    const db = await sqliteDatabase();
+    const { shop: before } = await jobSender(db, "http://127.0.0.1:1");
+    const after = testService({ name: "shop", store: db.open() });
+    await before.pause("job");
+    await after[call]("job");
+    expect((await before.status()).lanes).toMatchObject([{ state: "unowned" }]);
+    await expect(after[call]("job")).rejects.toMatchObject({ code: "NOT_DECLARED" });
+  },
+);
+
 test("a publisher sees a subscription that has piled up for an hour with no relay", async () => {
   const hub = await sqliteDatabase();
   const { shop, publish } = await setUp(hub);
@@ -106,6 +122,9 @@ test("a publisher sees a subscription that has piled up for an hour with no rela
   await shop.drain();
   expect((await shop.status()).lanes[0]?.problem).toBeNull();
   await hub.sql("update twinbox_deliveries set created_at = created_at - 3600001");
+  // As if it waited for a retry, between two runs of drain().
+  expect((await shop.status()).lanes[0]?.problem).toBeNull();
+  await hub.sql("update twinbox_deliveries set due_at = created_at");
   expect((await shop.status()).lanes[0]?.problem).toContain(`"greet" of "mail"`);
 });
 

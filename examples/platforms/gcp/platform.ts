@@ -1,18 +1,19 @@
-// On Google Cloud itself, leave out `tasks`, `certsUrl` and `idToken`.
+// On Google Cloud itself, leave out `tasks`, `tasksBeta`, `certsUrl` and `idToken`.
 import { gcp, googleIdentity } from "twinbox/gcp";
 import { spanner } from "twinbox/spanner";
-import { localTasksClient } from "twinbox/testing";
+import { localTasksBetaClient, localTasksClient } from "twinbox/testing";
 import { local, location, project } from "./settings.js";
 import { databaseOf } from "./spanner.js";
 
 const tasks = await localTasksClient(local.tasksHost);
+const tasksBeta = await localTasksBetaClient(local.tasksHost);
 
 export function storeOf(service: string) {
   return spanner(databaseOf(service));
 }
 
 export function broker() {
-  return gcp({ project, location, tasks });
+  return gcp({ project, location, tasks, tasksBeta });
 }
 
 export function identityOf(service: string, callers: string[] = []) {

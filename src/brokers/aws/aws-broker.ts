@@ -4,11 +4,8 @@ import { checkOptionNames, invalidOption } from "../../contracts/options.js";
 import type { Contract } from "../../contracts/ownership.js";
 import type { Binding, Broker, LanePlan, Orphans } from "../../ports/broker.js";
 import type { Store } from "../../ports/store.js";
-import { retentionFinding } from "../shared/findings.js";
 import { orphanFindings, remembering } from "../shared/orphans.js";
 import { checkIn, type Outlet, outletLanes } from "../shared/outlets.js";
-import { examineResources } from "./aws-diagnosis.js";
-import { findOrphans } from "./aws-orphans.js";
 import { resourcesOf, shareOf } from "./resources.js";
 import { type AwsClient, openSns, openSqs } from "./sdk.js";
 import { topicOutlet } from "./sns-topic.js";
@@ -96,7 +93,9 @@ function bindTo(options: AwsOptions, contract: Contract, store: Store): Binding 
   // Beside a client of the user's, a default one could look into another account.
   const canList = options.sqs || !options.sns || bridges.length > 0;
   const orphans = remembering(async () =>
-    canList ? findOrphans(sqs, `${prefix}${service}--`, resources) : NO_SQS_CLIENT,
+    canList
+      ? (await import("./aws-orphans.js")).findOrphans(sqs, `${prefix}${service}--`, resources)
+      : NO_SQS_CLIENT,
   );
 
   return {
@@ -111,6 +110,8 @@ function bindTo(options: AwsOptions, contract: Contract, store: Store): Binding 
       terraformVariables: resources,
       orphans,
       async diagnose({ signal, inboxKeep }) {
+        const { examineResources } = await import("./aws-diagnosis.js");
+        const { retentionFinding } = await import("../shared/findings.js");
         const findings = await Promise.all([
           examineResources({ sqs, sns, arnOf }, resources, signal),
           orphans().then(orphanFindings),

@@ -4,7 +4,6 @@ import type { Contract } from "../../contracts/ownership.js";
 import type { Limits } from "../../message/message.js";
 import type { Binding, Broker, LanePlan, UrlOf } from "../../ports/broker.js";
 import type { Store } from "../../ports/store.js";
-import { retentionFinding } from "../shared/findings.js";
 import { orphanFindings, remembering } from "../shared/orphans.js";
 import { checkIn, type Outlet, outletLanes } from "../shared/outlets.js";
 import {
@@ -18,8 +17,6 @@ import {
   type TasksBetaClient,
   type TasksClient,
 } from "./clients.js";
-import { examineResources, RETENTION_MS } from "./gcp-diagnosis.js";
-import { findOrphans } from "./gcp-orphans.js";
 import type { Project } from "./inspection.js";
 import { resourcesOf } from "./resources.js";
 import { TaskQueue } from "./task-queue.js";
@@ -71,7 +68,9 @@ function bindTo(options: GcpOptions, contract: Contract, store: Store, urlOf: Ur
   const tasks = lazyGoogleClient(options.tasks, () => createTasksClient(project));
   const publisher = lazyGoogleClient(options.publisher, () => createPublisher(project, location));
   const live = projectOf(options, publisher);
-  const orphans = remembering(() => findOrphans(live, resources));
+  const orphans = remembering(async () =>
+    (await import("./gcp-orphans.js")).findOrphans(live, resources),
+  );
 
   const outlets = new Map<string, Outlet>();
   for (const { name, to, path, flow } of sends) {
@@ -121,6 +120,8 @@ function bindTo(options: GcpOptions, contract: Contract, store: Store, urlOf: Ur
       terraformVariables: resources,
       orphans,
       async diagnose(examination) {
+        const { examineResources, RETENTION_MS } = await import("./gcp-diagnosis.js");
+        const { retentionFinding } = await import("../shared/findings.js");
         const findings = await Promise.all([
           examineResources(live, resources, urlOf, examination),
           orphans().then(orphanFindings),

@@ -11,9 +11,12 @@ export function remembering(look: () => Promise<Orphans>): (maxAge?: number) => 
   return (maxAge = 0) => {
     if (last && performance.now() - last.at < maxAge * last.patience) return last.answer;
     const entry = { at: performance.now(), answer: look(), patience: 1 };
-    void entry.answer.then(({ found, unseen }) => {
-      if (unseen.length > 0 && found.length === 0) entry.patience = ASK_AGAIN_WHEN_BLIND;
-    });
+    entry.answer.then(
+      ({ found, unseen }) => {
+        if (unseen.length > 0 && found.length === 0) entry.patience = ASK_AGAIN_WHEN_BLIND;
+      },
+      () => (entry.patience = 0),
+    );
     return (last = entry).answer;
   };
 }

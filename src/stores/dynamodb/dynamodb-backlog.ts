@@ -2,7 +2,7 @@ import type { Scope } from "../../ports/lane.js";
 import type { Backlog, LaneCount } from "../../ports/store.js";
 import { deadRowsOver } from "../shared/dead-rows.js";
 import { type Item, numberOf, textOf } from "./attributes.js";
-import { dynamodbRows } from "./dynamodb-rows.js";
+import { dynamodbOperations } from "./dynamodb-operations.js";
 import { filingOf, ROW_PREFIX } from "./layout.js";
 import { isUnsettled } from "./rows.js";
 import type { Table } from "./table.js";
@@ -37,7 +37,7 @@ export function dynamodbBacklog(
   }
 
   return {
-    ...deadRowsOver(dynamodbRows(table)),
+    ...deadRowsOver(dynamodbOperations(table)),
 
     async count(scope) {
       const lanes = new Map<string, LaneCount>();

@@ -8,7 +8,6 @@ import { parseKeep, type StoreOptions } from "../shared/store-options.js";
 import { asClient, checkTableName, type DocumentClient } from "./client.js";
 import { dynamodbBacklog } from "./dynamodb-backlog.js";
 import { connectRelay } from "./dynamodb-connection.js";
-import { diagnoseDynamodb } from "./dynamodb-diagnosis.js";
 import { dynamodbFailures } from "./dynamodb-failures.js";
 import { dynamodbHub } from "./dynamodb-hub.js";
 import { dynamodbInbox } from "./dynamodb-inbox.js";
@@ -68,7 +67,7 @@ export function dynamodbItem(
     backlog: dynamodbBacklog(side, (scope) => countRecords(records, scope)),
     hub: dynamodbHub(side),
     operations: dynamodbOperations(side, records),
-    diagnose: () => diagnoseDynamodb(side, records),
+    diagnose: async () => (await import("./dynamodb-diagnosis.js")).diagnoseDynamodb(side, records),
     connect: () => connectToRecords(records, keep),
     close: () => Promise.resolve(),
   };

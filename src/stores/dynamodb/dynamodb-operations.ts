@@ -1,16 +1,21 @@
 import type { Operations } from "../../ports/operations.js";
-import { keysOf } from "../shared/lookups.js";
+import { keysOf, type RowOperations } from "../shared/lookups.js";
 import { hubEntries } from "./dynamodb-hub.js";
 import { inboxPk } from "./dynamodb-inbox.js";
 import { leaseOperations } from "./dynamodb-leases.js";
-import { dynamodbRows } from "./dynamodb-rows.js";
 import type { Records } from "./records.js";
 import type { Table } from "./table.js";
 
 /** `records` is the business table, where its items carry messages. */
 export function dynamodbOperations(table: Table, records?: Records): Operations {
+  // Loaded on first use, since a Lambda function seldom searches rows.
+  const rows = async (): Promise<RowOperations> =>
+    (await import("./dynamodb-rows.js")).dynamodbRows(table, records);
   return {
-    ...dynamodbRows(table, records),
+    list: async (...given) => (await rows()).list(...given),
+    count: async (...given) => (await rows()).count(...given),
+    change: async (...given) => (await rows()).change(...given),
+    head: async (...given) => (await rows()).head(...given),
     ...leaseOperations(table),
     ...hubEntries(table),
 

@@ -5,7 +5,6 @@ import { parseKeep, type StoreOptions } from "../shared/store-options.js";
 import { asClient, checkTableName, type DocumentClient } from "./client.js";
 import { dynamodbBacklog } from "./dynamodb-backlog.js";
 import { connectRelay } from "./dynamodb-connection.js";
-import { diagnoseDynamodb } from "./dynamodb-diagnosis.js";
 import { dynamodbFailures } from "./dynamodb-failures.js";
 import { dynamodbHub } from "./dynamodb-hub.js";
 import { dynamodbInbox } from "./dynamodb-inbox.js";
@@ -42,7 +41,7 @@ export function dynamodb(
     backlog: dynamodbBacklog(table),
     hub: dynamodbHub(table),
     operations: dynamodbOperations(table),
-    diagnose: () => diagnoseDynamodb(table),
+    diagnose: async () => (await import("./dynamodb-diagnosis.js")).diagnoseDynamodb(table),
     connect: () => connectRelay(table, keep),
     close: () => Promise.resolve(),
   };

@@ -8,7 +8,6 @@ import { documentInbox, removeMarks } from "./document-inbox.js";
 import { guardedCollection } from "./guarded-collection.js";
 import { checkMigrated, migrate, migrationScript } from "./migrations.js";
 import { connectRelay } from "./mongodb-connection.js";
-import { diagnoseMongodb } from "./mongodb-diagnosis.js";
 import { mongodbFailures } from "./mongodb-failures.js";
 import { mongodbHub } from "./mongodb-hub.js";
 import { mongodbOperations } from "./mongodb-operations.js";
@@ -79,8 +78,13 @@ export function mongodbDocument<Db extends MongodbDatabase>(
     inbox: documentInbox(calls, reach, checkOnce),
     failures: mongodbFailures(calls),
     ...mongodbOperations(calls, shelves, collectionShelf(calls, BOXES.outbox, keep)),
-    diagnose: (examination) =>
-      diagnoseMongodb(calls, layouts, () => refuseSharding(calls), examination),
+    diagnose: async (examination) =>
+      (await import("./mongodb-diagnosis.js")).diagnoseMongodb(
+        calls,
+        layouts,
+        () => refuseSharding(calls),
+        examination,
+      ),
     hub: mongodbHub(calls),
     async connect() {
       await check();

@@ -7,7 +7,6 @@ import { collectionShelf } from "./collection-shelf.js";
 import { hookCommits } from "./commit-hook.js";
 import { checkMigrated, migrate, migrationScript } from "./migrations.js";
 import { connectRelay } from "./mongodb-connection.js";
-import { diagnoseMongodb } from "./mongodb-diagnosis.js";
 import { mongodbFailures } from "./mongodb-failures.js";
 import { mongodbHub } from "./mongodb-hub.js";
 import { mongodbInbox } from "./mongodb-inbox.js";
@@ -44,7 +43,8 @@ export function mongodb<Tx extends MongodbSession>(
     inbox: mongodbInbox(calls, checkServer),
     failures: mongodbFailures(calls),
     ...mongodbOperations(calls, shelves),
-    diagnose: (examination) => diagnoseMongodb(calls, [], checkServer, examination),
+    diagnose: async (examination) =>
+      (await import("./mongodb-diagnosis.js")).diagnoseMongodb(calls, [], checkServer, examination),
     hub: mongodbHub(calls),
     async connect() {
       await checkServer();

@@ -1,13 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { laneKey, laneKeyIn, type Scope } from "../../ports/lane.js";
 import type { Operations, RowFilter } from "../../ports/operations.js";
+import { toRegistrations } from "../shared/lookups.js";
 import {
   handledRecords,
   headPosition,
   IN_STATE,
   toHandled,
   toLeases,
-  toRegistrations,
+  toRegistered,
   toStoredRow,
 } from "../shared/sql-operations.js";
 import { checkPosition, rowColumns } from "../shared/sql-rows.js";
@@ -132,13 +133,13 @@ export function postgresOperations(run: Run, s: string, announcer: Announcer): O
       return (await run(statement, [service, id], PATIENT_MS)).map(toHandled);
     },
 
-    registrations: async () =>
-      toRegistrations(
-        await run(
-          `select service, topic, name from ${s}.subscriptions
+    async registrations() {
+      const rows = await run(
+        `select service, topic, name from ${s}.subscriptions
            union all select service, topic, null from ${s}.topics order by 1, 2, 3`,
-        ),
-      ),
+      );
+      return toRegistrations(rows.map(toRegistered));
+    },
 
     async unregister(service, name) {
       await run(

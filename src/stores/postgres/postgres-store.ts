@@ -16,7 +16,6 @@ import { outboxStatements } from "./outbox-statements.js";
 import type { Pool, PostgresClient, PostgresPool } from "./pg-types.js";
 import { postgresBacklog } from "./postgres-backlog.js";
 import { connectRelay } from "./postgres-connection.js";
-import { diagnosePostgres, oldestInboxAge } from "./postgres-diagnosis.js";
 import { postgresFailures } from "./postgres-failures.js";
 import { postgresHub } from "./postgres-hub.js";
 import { type Once, onceOn, postgresInbox } from "./postgres-inbox.js";
@@ -95,14 +94,16 @@ export function postgres(given: unknown, options: PostgresOptions & { orm?: unkn
     failWith: (tx, error) => loanOf(tx as object) !== undefined || failWith(tx, error),
     inbox: {
       ...postgresInbox(gate, once, run, runAside, s),
-      oldestAge: (service) => oldestInboxAge(run, s, service),
+      oldestAge: async (service) =>
+        (await import("./postgres-diagnosis.js")).oldestInboxAge(run, s, service),
     },
     failures: postgresFailures(run, s, announcer),
     backlog: postgresBacklog(run, s, operations),
     operations,
     hub: postgresHub(run, s, announcer),
     connect: () => connectRelay(driver, schema, keep, announcer, wake),
-    diagnose: (examination) => diagnosePostgres(driver, schema, wake, examination),
+    diagnose: async (examination) =>
+      (await import("./postgres-diagnosis.js")).diagnosePostgres(driver, schema, wake, examination),
     async close() {
       orms.close();
       const closing = aside?.close();

@@ -1,7 +1,6 @@
-import { groupBy } from "../../contracts/group-by.js";
 import { type Lane, laneKey, type Lease } from "../../ports/lane.js";
 import type { Handled, RowFilter, StoredRow } from "../../ports/operations.js";
-import type { Registration } from "../../ports/store.js";
+import type { Registered } from "./lookups.js";
 import { BLOCKS_KEY, BY_KEY, ROW_WIDTH, toRow, type Values } from "./sql-rows.js";
 
 export const IN_STATE: Readonly<Record<RowFilter["state"], string>> = {
@@ -66,12 +65,7 @@ export function toLeases(lanes: readonly Lane[], rows: readonly Values[]): Lease
 }
 
 /** Reads service, topic and the subscription's name, which a publisher's row lacks. */
-export function toRegistrations(rows: readonly Values[]): Registration[] {
-  return [...groupBy(rows, ([service]) => String(service))].map(([service, own]) => ({
-    service,
-    topics: own.flatMap(([, topic, name]) => (name === null ? String(topic) : [])),
-    subscriptions: own.flatMap(([, topic, name]) =>
-      name === null ? [] : { name: String(name), topic: String(topic) },
-    ),
-  }));
+export function toRegistered([service, topic, name]: Values): Registered {
+  const kind = name === null ? "topic" : "subscription";
+  return { kind, service: String(service), topic: String(topic), name: String(name ?? topic) };
 }

@@ -7,7 +7,6 @@ import { migrate, migrationScript } from "./migrations.js";
 import { ignore, PATIENT_MS, query } from "./query.js";
 import { spannerBacklog } from "./spanner-backlog.js";
 import { connectRelay } from "./spanner-connection.js";
-import { diagnoseSpanner } from "./spanner-diagnosis.js";
 import { spannerFailures } from "./spanner-failures.js";
 import { spannerHub } from "./spanner-hub.js";
 import { spannerInbox } from "./spanner-inbox.js";
@@ -56,7 +55,7 @@ export function spanner<Tx extends SpannerTransaction>(
     backlog: spannerBacklog(database),
     hub: spannerHub(database),
     operations: spannerOperations(database),
-    diagnose: () => diagnoseSpanner(database),
+    diagnose: async () => (await import("./spanner-diagnosis.js")).diagnoseSpanner(database),
     connect: () => connectRelay(database, keep),
     close: () => Promise.resolve(),
   };

@@ -1,12 +1,13 @@
 import { setImmediate as breathe } from "node:timers/promises";
 import { laneKey, type Scope } from "../../ports/lane.js";
 import type { Operations, StoredRow } from "../../ports/operations.js";
+import { toRegistrations } from "../shared/lookups.js";
 import {
   handledRecords,
   headPosition,
   toHandled,
   toLeases,
-  toRegistrations,
+  toRegistered,
   toStoredRow,
 } from "../shared/sql-operations.js";
 import type { Values } from "../shared/sql-rows.js";
@@ -84,14 +85,14 @@ export function sqliteOperations(file: DatabaseFile<SqliteDatabase>): Operations
       return (await select(columns, records, { service, id })).map(toHandled);
     },
 
-    registrations: async () =>
-      toRegistrations(
-        await select(
-          ["service", "topic", "name"],
-          `(select service, topic, name from twinbox_subscriptions
+    async registrations() {
+      const rows = await select(
+        ["service", "topic", "name"],
+        `(select service, topic, name from twinbox_subscriptions
             union all select service, topic, null from twinbox_topics) order by service, topic, name`,
-        ),
-      ),
+      );
+      return toRegistrations(rows.map(toRegistered));
+    },
 
     // A fan-out reads the subscriptions under the same write lock.
     unregister: (service, name) =>

@@ -10,7 +10,6 @@ import { migrate, migrationScript } from "./migrations.js";
 import { connectionOf, withOrm } from "./orm-transaction.js";
 import { sqliteBacklog } from "./sqlite-backlog.js";
 import { connectRelay } from "./sqlite-connection.js";
-import { diagnoseSqlite, oldestInboxAge } from "./sqlite-diagnosis.js";
 import { sqliteFailures } from "./sqlite-failures.js";
 import { sqliteHub } from "./sqlite-hub.js";
 import { sqliteInbox } from "./sqlite-inbox.js";
@@ -70,14 +69,18 @@ export function sqlite<Db extends SqliteDatabase, Orm = never>(
     inbox: {
       ...inbox,
       once: (key, work, patience) => inbox.once(key, onLoan(work), patience),
-      oldestAge: (service) => file.read((db) => oldestInboxAge(db, service)),
+      async oldestAge(service) {
+        const { oldestInboxAge } = await import("./sqlite-diagnosis.js");
+        return file.read((db) => oldestInboxAge(db, service));
+      },
     },
     failures: sqliteFailures(file),
     backlog: sqliteBacklog(file, operations),
     operations,
     hub: sqliteHub(file),
     connect: () => connectRelay(file, keep),
-    diagnose: ({ signal }) => diagnoseSqlite(connect, signal),
+    diagnose: async ({ signal }) =>
+      (await import("./sqlite-diagnosis.js")).diagnoseSqlite(connect, signal),
     close: () => file.close(),
   };
 }
