@@ -1,3 +1,4 @@
+import { checkConfirmed, countToConfirm } from "../service/confirmation.js";
 import type { DeadFilters, DeadListOptions } from "../service/dead-letters.js";
 import { noSuchLane } from "../service/pausing.js";
 import type { Config } from "./load-config.js";
@@ -44,34 +45,25 @@ export function changeDead(
   action: "replay" | "discard",
 ): (config: Config, options: DeadFilters & { json?: boolean; yes?: boolean }) => Promise<void> {
   return async (config, { json, yes, ...given }) => {
-    const { dead } = config.service;
+    const { service } = config;
     const { question, done } = WORDS[action];
     const isAsking = canAsk() && !yes && given.id === undefined && given.cursor === undefined;
-    const filters = isAsking ? untilNow(config, given) : given;
-    const total = isAsking ? await dead.count(filters) : undefined;
+    const { filters, count: total } = isAsking
+      ? await countToConfirm(service, given)
+      : { filters: given, count: undefined };
     if (total) {
-      await confirm(`${question} ${counted(total, "dead letter")} of "${config.service.name}"?`);
-      // The database stamps a death by its own clock. If that is behind ours, later deaths pass for earlier.
-      const now = await dead.count(filters);
-      if (now > total)
-        throw new Error(`${now} letters match by now, so nothing has changed. Run it again.`);
+      await confirm(`${question} ${counted(total, "dead letter")} of "${service.name}"?`);
+      await checkConfirmed(service, { filters, count: total });
     }
     const count =
       total === 0
         ? 0
-        : await withProgress(done, total, (progress) => dead[action]({ ...filters, ...progress }));
+        : await withProgress(done, total, (progress) =>
+            service.dead[action]({ ...filters, ...progress }),
+          );
     if (count === 0) await checkLane(config, given.lane);
     if (json) return printJson({ count });
     console.log(`${done} ${counted(count, "dead letter")}.`);
-  };
-}
-
-/** Spares the letters that die while the question is open, where the stores can tell them apart. */
-function untilNow({ wiring }: Config, filters: DeadFilters): DeadFilters {
-  if (!wiring.store.operations || !wiring.binding.deliveries.operations) return filters;
-  return {
-    ...filters,
-    diedBefore: new Date(Math.min(Date.now(), Number(filters.diedBefore ?? Infinity))),
   };
 }
 
