@@ -68,7 +68,10 @@ export function changeDead(
 }
 
 // Only once nothing has matched, since a lane that has left the config may still hold letters.
-async function checkLane({ service, wiring }: Config, name: string | undefined): Promise<void> {
+export async function checkLane(
+  { service, wiring }: Config,
+  name: string | undefined,
+): Promise<void> {
   if (name === undefined || wiring.binding.lanes.some(({ lane }) => lane.name === name)) return;
   const names = (await service.status()).lanes.map((lane) => lane.name);
   if (!names.includes(name)) throw noSuchLane(service.name, name, names);

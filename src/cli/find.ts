@@ -1,5 +1,6 @@
 import { quote } from "shlex";
 import type { FoundMessage } from "../service/find.js";
+import { checkLane } from "./dead.js";
 import type { Config } from "./load-config.js";
 import { counted, fromNow, payloadLine, printJson, printLines, withPayloadOnce } from "./output.js";
 
@@ -16,8 +17,24 @@ export async function find(
       "Its transaction did not commit, or it was discarded, or it was delivered: look in the receiving service.",
     );
   }
+  printMessages(found);
+}
+
+export async function retrying(
+  config: Config,
+  lane: string,
+  options: { json?: boolean },
+): Promise<void> {
+  const found = await config.service.retrying(lane);
+  if (found.length === 0) await checkLane(config, lane);
+  if (options.json) return printJson(found.map(asJson));
+  if (found.length === 0) return printLines(`No message of "${lane}" waits for a retry.`);
+  printMessages(found);
+}
+
+function printMessages(found: readonly FoundMessage[]): void {
   for (const message of found) {
-    const { lane, state, producer, sentAt, orderKey, error, payload } = message;
+    const { id, lane, state, producer, sentAt, orderKey, error, payload } = message;
     printLines(
       `${id}  ${lane}  ${state}`,
       ...explain(message).map((sentence) => `  ${sentence}`),

@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { asCount, asTime, needFilter } from "./arguments.js";
 import { changeDead, countDead, listDead } from "./dead.js";
-import { find } from "./find.js";
+import { find, retrying } from "./find.js";
 import { type Config, withConfig } from "./load-config.js";
 import { printJson, printLines } from "./output.js";
 import { retire } from "./retire.js";
@@ -32,6 +32,13 @@ export function addOperatingCommands(program: Command): void {
     .argument("<id>", "the message's id")
     .option(...JSON_FLAG)
     .action(action(find));
+
+  program
+    .command("retrying")
+    .description("list a lane's messages that have failed and will be tried again")
+    .argument(...LANE)
+    .option(...JSON_FLAG)
+    .action(action(retrying));
 
   program
     .command("pause")

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import ms from "ms";
+import { quote } from "shlex";
 import { describeError } from "../contracts/errors.js";
 import type { Status } from "../service/status.js";
 import type { Config } from "./load-config.js";
@@ -56,6 +57,10 @@ function printStatus({ lanes, pending, dead }: Status): void {
   for (const { name, problem, lastError, brokerPending } of lanes) {
     if (brokerPending) printLines(`${name}: about ${brokerPending} more in its queue.`);
     if (problem) printLines(`${name}: ${problem}`);
-    if (lastError) printLines(`${name}: last error: ${lastError}`);
+    if (lastError)
+      printLines(
+        `${name}: last error: ${lastError}`,
+        `  Which messages: twinbox retrying ${quote(name)}`,
+      );
   }
 }

@@ -36,7 +36,13 @@ export function createCalls(
       return { now: Date.now(), services: reports, changes: recent };
     },
     map: async () => map,
-    find: async (request) => (await serviceOf(request).find(request.id)).map(traceOfFound),
+    async find(request) {
+      const service = serviceOf(request);
+      const found = await ("lane" in request
+        ? service.retrying(request.lane)
+        : service.find(request.id));
+      return found.map(traceOfFound);
+    },
 
     async letters(request) {
       const options = { ...filtersOf(request), after: request.after, limit: PAGE_SIZE + 1 };

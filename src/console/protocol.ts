@@ -5,7 +5,8 @@
 export interface Calls {
   overview(request: object): Promise<Overview>;
   map(request: object): Promise<RouteMap>;
-  find(request: InService & { id: string }): Promise<Trace[]>;
+  /** By id, or else the lane's messages that wait for a retry. */
+  find(request: InService & ({ id: string } | { lane: string })): Promise<Trace[]>;
   letters(request: Selection & { after?: string }): Promise<LetterPage>;
   /** The whole text of a payload that came cut, or null if the message has gone. */
   payload(

@@ -46,8 +46,11 @@ export interface Operations {
 
 /** A row must match every field that is set. A store that cannot honour one must reject. */
 export interface RowFilter {
-  /** "unsettled" is pending or dead. "any" adds the published rows that `keep` has kept. */
-  readonly state: "dead" | "unsettled" | "any";
+  /**
+   * "retrying" is pending with an error, and "unsettled" is pending or dead. "any" adds the published
+   * rows that `keep` has kept.
+   */
+  readonly state: "dead" | "retrying" | "unsettled" | "any";
   readonly id?: string | undefined;
   readonly lane?: string | undefined;
   /** Text that the last error contains, letter for letter: no wildcards, and case counts. */

@@ -1,6 +1,6 @@
 import type { Context } from "../message/message.js";
 import { boxOf } from "../ports/lane.js";
-import type { StoredRow } from "../ports/operations.js";
+import type { RowFilter, StoredRow } from "../ports/operations.js";
 import { type LaneState, readActivity } from "./activity.js";
 import { cursorOf } from "./dead-letters.js";
 import { checkText, operationsOf, type Shelf, shelvesOf } from "./shelves.js";
@@ -49,30 +49,8 @@ export interface FoundMessage {
 
 export async function find(wiring: Wiring, id: string): Promise<FoundMessage[]> {
   checkText("The id", id);
-  const { service, store, contract, binding, urls } = wiring;
-  const activities = await readActivity(binding.lanes);
-  const found: FoundMessage[] = [];
-  for (const shelf of shelvesOf(wiring)) {
-    const { scope } = shelf;
-    const operations = operationsOf(shelf.store, "find()");
-    for (const row of await operations.list(scope, { state: "any", id }, MOST_ROWS)) {
-      const plan = binding.lanes.find(
-        ({ lane }) => lane.name === row.lane && boxOf(lane) === scope.box,
-      );
-      const laneState = plan ? activities.get(plan)!.state : "orphaned";
-      const message = describe(row, shelf, laneState);
-      const head =
-        message.state === "due" && row.orderKey !== undefined
-          ? await operations.head(scope, row.lane, row.orderKey)
-          : undefined;
-      found.push(
-        head && head.position !== row.position
-          ? { ...message, state: "blocked", blockedBy: describe(head, shelf, laneState) }
-          : message,
-      );
-    }
-  }
-
+  const { service, store, contract, urls } = wiring;
+  const found = await findRows(wiring, { state: "any", id }, "find()");
   const records = await operationsOf(store, "find()").handled({
     service,
     id,
@@ -89,6 +67,36 @@ export async function find(wiring: Wiring, id: string): Promise<FoundMessage[]> 
       doneAt: new Date(at),
     })),
   );
+}
+
+export async function retrying(wiring: Wiring, lane: string): Promise<FoundMessage[]> {
+  checkText("The lane", lane);
+  return findRows(wiring, { state: "retrying", lane }, "retrying()");
+}
+
+async function findRows(wiring: Wiring, filter: RowFilter, call: string): Promise<FoundMessage[]> {
+  const { lanes } = wiring.binding;
+  const activities = await readActivity(lanes);
+  const found: FoundMessage[] = [];
+  for (const shelf of shelvesOf(wiring)) {
+    const { scope } = shelf;
+    const operations = operationsOf(shelf.store, call);
+    for (const row of await operations.list(scope, filter, MOST_ROWS)) {
+      const plan = lanes.find(({ lane }) => lane.name === row.lane && boxOf(lane) === scope.box);
+      const laneState = plan ? activities.get(plan)!.state : "orphaned";
+      const message = describe(row, shelf, laneState);
+      const head =
+        message.state === "due" && row.orderKey !== undefined
+          ? await operations.head(scope, row.lane, row.orderKey)
+          : undefined;
+      found.push(
+        head && head.position !== row.position
+          ? { ...message, state: "blocked", blockedBy: describe(head, shelf, laneState) }
+          : message,
+      );
+    }
+  }
+  return found;
 }
 
 const NOTHING_KNOWN = {

@@ -120,6 +120,8 @@ export interface Service<
   status(): Promise<Status>;
   /** Every trace of a message in this service's outbox, deliveries and inbox. */
   find(id: string): Promise<FoundMessage[]>;
+  /** The first of a lane's messages that have failed and will be tried again. */
+  retrying(lane: string): Promise<FoundMessage[]>;
   /** Stops a lane's deliveries in every relay, within about a second and until `resume`. */
   pause(lane: string): Promise<Paused>;
   resume(lane: string): Promise<void>;

@@ -68,6 +68,7 @@ export function service<
     },
     status: async () => (await import("./status.js")).readStatus(wiring),
     find: async (id) => (await import("./find.js")).find(wiring, id),
+    retrying: async (lane) => (await import("./find.js")).retrying(wiring, lane),
     pause: async (lane) => (await import("./pausing.js")).pause(wiring, lane),
     resume: async (lane) => (await import("./pausing.js")).resume(wiring, lane),
     retire: async (lane, how) => (await import("./retire.js")).retire(wiring, lane, how),

@@ -37,6 +37,19 @@ test("find says why a message waits and what to run, and shows stored text as te
   expect(stdout).not.toContain("\x1b");
 });
 
+test("status leads to the messages that are retrying", async () => {
+  const { twinbox, db } = await setUp();
+  await db.sql(
+    `insert into twinbox_outbox (service, lane, message_id, payload, error)
+     values ('shop', 'job', 'stuck', '1', 'timed out')`,
+  );
+  expect((await twinbox("status")).stdout).toContain("twinbox retrying job");
+  const { stdout } = await twinbox("retrying", "job");
+  expect(stdout.match(/^\S.*/gm)).toEqual(["stuck  job  retrying"]);
+  expect(stdout).toContain("error: timed out");
+  expect(await twinbox("retrying", "jbo")).toMatchObject({ code: 1, stdout: "" });
+});
+
 test("without a terminal, retire deletes messages only with --yes, and can save them", async () => {
   const { twinbox, json, folder, ids } = await setUp();
   expect(await twinbox("retire", "old")).toMatchObject({

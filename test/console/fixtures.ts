@@ -67,7 +67,7 @@ export async function startShop() {
   const send = (route: typeof charge | typeof pack, id: string) =>
     shop.transaction((tx) => shop.send(tx, route, {}, { id }));
   /** Stores dead letters whose ids are `id` and a number from 1. */
-  function bury(count: number, row: Record<string, string | number> = {}) {
+  function bury(count: number, row: Record<string, string | number | null> = {}) {
     const {
       id = "m",
       lane = "pack",

@@ -155,6 +155,17 @@ describe.skipIf(!hasChromium)("in Chromium", () => {
     await see(page, "No dead letters");
   });
 
+  test("a lane's last error leads to the messages that are retrying", async () => {
+    const { shop, bury } = await startShop();
+    await bury(1, { id: "stuck", error: "timed out", diedAt: null });
+    await bury(1, { id: "gone" });
+    const page = await open((await startConsole(shop)).url);
+    await press(link(page, "Which messages are retrying in pack of shop"));
+    await see(page, "Retrying in pack");
+    await page.locator("summary", { hasText: "stuck1" }).waitFor();
+    expect(await page.locator("summary").count()).toBe(1);
+  });
+
   test("by keyboard, a lane is paused and resumed, and no update moves what is in use", async () => {
     const { shop, pack, handled, send, bury } = await startShop();
     const page = await open((await startConsole(shop)).url);

@@ -55,6 +55,8 @@ onEachStore((createDatabase) => {
       { state: "blocked", orderKey: "a", data: "a2", blockedBy: dead },
     ]);
     expect(await shop.find("b2")).toMatchObject([{ blockedBy: { id: "b1", state: "retrying" } }]);
+    expect(await shop.retrying("step")).toMatchObject([{ id: "b1", attempts: 1, data: "b1" }]);
+    expect(await shop.retrying("later")).toEqual([]);
     expect(await shop.find("c1")).toMatchObject([
       { state: "published", doneAt: expect.any(Date) },
       { state: "handled", lane: "step", producer: "shop" },

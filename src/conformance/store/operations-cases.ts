@@ -93,6 +93,9 @@ export function operationsCases(createDatabase: CreateDatabase): Case[] {
               { ...pending, error: undefined, payload: "{}" },
             ]);
             expect(await operations.count(outbox, { state: "unsettled" })).toBe(6);
+            const retrying = { state: "retrying", lane: "jobs" } as const;
+            expect(ids(await operations.list(outbox, retrying, 9))).toEqual(["failed"]);
+            expect(await operations.count(outbox, retrying)).toBe(1);
           });
           const all = await operations.list(outbox, { state: "unsettled" }, 9);
           expect(ids(all.filter(({ dueIn }) => dueIn > HOUR / 2 && dueIn < 2 * HOUR))).toEqual(

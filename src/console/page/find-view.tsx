@@ -1,11 +1,32 @@
 import type { VNode } from "preact";
+import type { Calls } from "../protocol.js";
 import type { Query } from "./address.js";
 import { useCall } from "./call.js";
 import { Message } from "./message.js";
 import { Empty, Failure, Heading, Text } from "./parts.js";
 import { useSession } from "./session.js";
 
-export function FindView({ query: { id } }: { query: Query }): VNode {
+export function FindView({ query: { id, service, lane } }: { query: Query }): VNode {
+  return service && lane ? <Retrying service={service} lane={lane} /> : <ById id={id} />;
+}
+
+function Retrying({ service, lane }: { service: string; lane: string }): VNode {
+  return (
+    <>
+      <div class="title">
+        <Heading>
+          Retrying in <Text of={lane} />
+        </Heading>
+      </div>
+      <div class="results">
+        <Traces request={{ service, lane }} />
+        <p class="soft">The first 100 messages that have failed and will be tried again.</p>
+      </div>
+    </>
+  );
+}
+
+function ById({ id }: { id: string | undefined }): VNode {
   const { services } = useSession();
   return (
     <>
@@ -22,7 +43,7 @@ export function FindView({ query: { id } }: { query: Query }): VNode {
       {id ? (
         <div key={id} class="results">
           {services.map(({ name }) => (
-            <Traces key={name} service={name} id={id} />
+            <Traces key={name} request={{ service: name, id }} />
           ))}
           <p class="soft">
             The whole id must match. A delivered message leaves its sender’s outbox, so only the
@@ -40,13 +61,14 @@ export function FindView({ query: { id } }: { query: Query }): VNode {
 }
 
 // One call for each service, so that a database that hangs delays no other's answer.
-function Traces({ service, id }: { service: string; id: string }): VNode {
+function Traces({ request }: { request: Parameters<Calls["find"]>[0] }): VNode {
+  const { service } = request;
   const {
     value: traces,
     error,
     isLoading,
     reload,
-  } = useCall("find", { service, id }, useSession().version);
+  } = useCall("find", request, useSession().version);
   if (error)
     return <Failure title={`${service} cannot be searched.`} error={error} retry={reload} />;
   return (
@@ -69,7 +91,7 @@ function Traces({ service, id }: { service: string; id: string }): VNode {
               key={`${index} ${trace.lane} ${trace.sentAt}`}
               service={service}
               trace={trace}
-              isResult
+              isResult={"id" in request}
             />
           ))}
         </div>

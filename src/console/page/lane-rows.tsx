@@ -96,6 +96,16 @@ export function LaneRows({ lane }: { lane: Lane }): VNode {
               </p>
             )}
             <Reason label="Last error" text={lane.lastError} />
+            {lane.lastError !== null && (
+              <p>
+                <a
+                  href={href("find", { service, lane: name })}
+                  aria-label={`Which messages are retrying in ${which}`}
+                >
+                  Which messages
+                </a>
+              </p>
+            )}
             <Reason label="First dead letter" text={lane.deadError} />
           </td>
         </tr>

@@ -36,7 +36,9 @@ export function dynamodbRows(table: Table, records?: Records): RowOperations {
 
     async count(scope, filter) {
       const search = { table, records, scope, filter };
-      const isIndexEnough = (filter.id ?? filter.error ?? filter.diedBefore) === undefined;
+      const isIndexEnough =
+        filter.state !== "retrying" &&
+        (filter.id ?? filter.error ?? filter.diedBefore) === undefined;
       // A small count is exact. A larger one may lag, as the index does.
       const first = new Set<unknown>();
       let rest = 0;

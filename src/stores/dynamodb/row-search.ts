@@ -25,6 +25,7 @@ export const ROWS_AT_ONCE = 100;
 /** In the order in which a message passes through them, so that a search meets one that moves on. */
 const STOPS = {
   dead: ["dead"],
+  retrying: ["due", "queued"],
   unsettled: ["records", "due", "queued", "dead"],
   any: ["records", "due", "queued", "dead", "kept"],
 } as const;
@@ -179,6 +180,7 @@ export function isMatch({ scope, filter }: Search, item: Item): boolean {
     textOf(item.place)?.startsWith(`${scope.box}/`) === true &&
     (state === "any" || item.publishedAt === undefined) &&
     (state !== "dead" || item.diedAt !== undefined) &&
+    (state !== "retrying" || (item.diedAt === undefined && item.lastError !== undefined)) &&
     (id === undefined || id === (textOf(item.id) ?? idOf(item))) &&
     (lane === undefined || lane === filed.name) &&
     (error === undefined || textOf(item.lastError)?.includes(error) === true) &&

@@ -37,7 +37,12 @@ const REPLAY = [
   { $unset: ["error", "failedAt"] },
 ];
 
-const STATES = { dead: { state: "dead" }, unsettled: { state: { $in: UNSETTLED } }, any: {} };
+const STATES = {
+  dead: { state: "dead" },
+  retrying: { state: { $in: ["due", "queued"] }, error: { $type: "string" } },
+  unsettled: { state: { $in: UNSETTLED } },
+  any: {},
+};
 
 const inLane = ({ service, name }: Omit<Lane, "kind">): object => ({ service, lane: name });
 const queryOf = (service: string, filter: RowFilter): object => ({

@@ -18,7 +18,8 @@ export interface Match {
 
 /** The stages that give the messages which match, and the index that they need. */
 function finding(service: string, filter: RowFilter): [index: string, stages: object[]] {
-  const slot = startingWith(stateWanted(filter) === "dead" ? `${service}/x/` : `${service}/`);
+  const dead = startingWith(`${service}/x/`);
+  const slot = stateWanted(filter) === "dead" ? dead : startingWith(`${service}/`);
   const { id, lane, positions } = filter;
   const place = positions ? { _id: { $in: positions } } : { slot };
   return [
@@ -27,6 +28,10 @@ function finding(service: string, filter: RowFilter): [index: string, stages: ob
       holding({ ...place, ...defined({ messageId: id, lane }) }),
       ...UNPACK,
       { $match: { ...matching(service, filter), slot } },
+      // A message that has not failed has spaces for an error.
+      ...(stateWanted(filter) === "retrying"
+        ? [{ $match: { error: /\S/, slot: { $not: dead } } }]
+        : []),
     ],
   ];
 }

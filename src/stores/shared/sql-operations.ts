@@ -5,6 +5,7 @@ import { BLOCKS_KEY, BY_KEY, ROW_WIDTH, toRow, type Values } from "./sql-rows.js
 
 export const IN_STATE: Readonly<Record<RowFilter["state"], string>> = {
   dead: "dead_at is not null",
+  retrying: "published_at is null and dead_at is null and error is not null",
   unsettled: "published_at is null",
   any: "true",
 };

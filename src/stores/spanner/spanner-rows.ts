@@ -19,7 +19,12 @@ import { announce } from "./wake-ups.js";
 const BATCH_ROWS = 500;
 
 const AFRESH = { deadAt: null, error: null, attempts: 0, delayMs: 0 };
-const STATES = { dead: "m.deadAt IS NOT NULL", unsettled: "m.publishedAt IS NULL", any: "TRUE" };
+const STATES = {
+  dead: "m.deadAt IS NOT NULL",
+  retrying: "m.publishedAt IS NULL AND m.deadAt IS NULL AND m.error IS NOT NULL",
+  unsettled: "m.publishedAt IS NULL",
+  any: "TRUE",
+};
 
 /**
  * Dead rows are found through their index, and others by a scan of the table, which takes no locks.
