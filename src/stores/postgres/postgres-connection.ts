@@ -40,8 +40,11 @@ export async function connectRelay(
     ready: reader.ready,
     async read(lane, request) {
       const page = await reader.read(lane, request);
-      // Producers announce a flood only now and then.
-      const isBusy = isWatched && !page.more && page.rows.length >= BUSY_ROWS;
+      // Producers announce a flood only now and then. A freed order key leads to a read anyway.
+      const isBusy =
+        isWatched &&
+        !page.more &&
+        page.rows.filter(({ orderKey }) => orderKey === undefined).length >= BUSY_ROWS;
       return isBusy ? { ...page, nextDueIn: Math.min(page.nextDueIn ?? GAP_MS, GAP_MS) } : page;
     },
     settle: postgresSettle(run, s, keep),
