@@ -26,7 +26,10 @@ export async function withConfig<T>(
   path: string | undefined,
   work: (config: Config) => T | Promise<T>,
 ): Promise<T> {
-  const config = await load(locate(path));
+  const file = locate(path);
+  const config = await (path && isFolder(path)
+    ? loadApart(file, resolve(path), undefined, false)
+    : load(file));
   try {
     return await work(config);
   } finally {

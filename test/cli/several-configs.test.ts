@@ -52,6 +52,15 @@ test("each config has its own variables, and a folder is its working directory",
   expect(existsSync(join(folder, "shop.db"))).toBe(false);
 });
 
+test("--config with a folder names the same database as that folder does elsewhere", async () => {
+  const { folder, twinbox } = await services(OWN_ENV, SQLITE);
+  expect((await twinbox("migrate", "--config", "shop")).code).toBe(0);
+  expect(["shop/shop.db", "shop.db"].map((file) => existsSync(join(folder, file)))).toEqual([
+    true,
+    false,
+  ]);
+});
+
 test("a variable that the configs disagree on is not given to a driver that reads it late", async () => {
   const { json } = await services(OWN_ENV, "postgres(new pg.Pool())");
   const refusal = like(/The configs set PGDATABASE differently/);
