@@ -65,7 +65,7 @@ export default async function twinbox(place: Place, pool: pg.Pool): Promise<Cont
   return {
     install: () => bench.migrate(),
     async fill(count) {
-      for (const batch of batchesOf(inTheWay, () => payload(-1)))
+      for (const batch of batchesOf(inTheWay - (await bench.status()).pending, () => payload(-1)))
         await commit(batch, shape === "delayed" ? { delay: "7d" } : {});
       for (const batch of batchesOf(count)) await commit(batch);
     },

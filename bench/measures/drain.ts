@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type Entry, PEERS } from "../contenders/contender.js";
 import { best, divide, type Findings, format, interleave, mapValues } from "../findings.js";
 import { median } from "../report.js";
-import type { Rig } from "../rig.js";
+import type { Rig, Stage } from "../rig.js";
 import { ORDER_KEYS, SUBSCRIPTIONS } from "../workload.js";
 
 const RECORDING_MS = 10_000;
@@ -14,50 +14,54 @@ interface Conditions extends Entry {
 }
 
 /** Timed from the call that starts delivering until the sink has every message. */
-function drainOnce({ sink, round, messages: usual }: Rig, conditions: Conditions) {
+async function drainIn({ sink, messages: usual }: Rig, stage: Stage, conditions: Conditions) {
   const { name, shape, messages = usual, isVacuumHeld, lacksStatistics } = conditions;
   const copies = shape === "fan-out" ? SUBSCRIPTIONS : 1;
-  return round(async (stage) => {
-    // The backlog is made elsewhere, so that it counts towards nobody's memory or warm-up.
-    const filler = await stage.contender(conditions);
-    await filler.install();
-    const holder = await stage.pool.connect();
-    if (isVacuumHeld) {
-      await holder.query("begin isolation level repeatable read; select pg_current_xact_id()");
-      // An earlier backlog leaves dead rows, which the vacuum below cannot remove.
-      await filler.fill(messages);
-      await deliver(filler);
-    }
+  // The backlog is made elsewhere, so that it counts towards nobody's memory or warm-up.
+  const filler = await stage.contender(conditions);
+  await filler.install();
+  const holder = await stage.pool.connect();
+  if (isVacuumHeld) {
+    await holder.query("begin isolation level repeatable read; select pg_current_xact_id()");
+    // An earlier backlog leaves dead rows, which the vacuum below cannot remove.
     await filler.fill(messages);
-    const contender = name === "no database" ? filler : await stage.contender(conditions);
-    if (!lacksStatistics) await stage.pool.query("vacuum analyze");
-    await stage.pool.query("checkpoint");
-    const result = await deliver(contender);
-    holder.release(true);
-    return result;
+    await deliver(filler);
+  }
+  await filler.fill(messages);
+  const contender = name === "no database" ? filler : await stage.contender(conditions);
+  if (!lacksStatistics) await stage.pool.query("vacuum analyze");
+  await stage.pool.query("checkpoint");
+  const result = await deliver(contender);
+  holder.release(true);
+  return result;
 
-    async function deliver(contender: typeof filler) {
-      await sink.expect(messages, { copies, keys: shape === "keyed" ? ORDER_KEYS : 0 });
-      await contender.prepare();
-      const startedAt = await contender.start();
-      const rate = (messages * copies) / (((await sink.complete()) - startedAt) / 1000);
+  async function deliver(contender: typeof filler) {
+    await sink.expect(messages, { copies, keys: shape === "keyed" ? ORDER_KEYS : 0 });
+    await contender.prepare();
+    const startedAt = await contender.start();
+    const rate = (messages * copies) / (((await sink.complete()) - startedAt) / 1000);
 
-      for (
-        const until = Date.now() + RECORDING_MS;
-        (await filler.remaining()) > 0;
-        await sleep(50)
-      ) {
-        if (Date.now() > until) throw new Error(`${name} did not record every delivery.`);
-      }
-      if ((await sink.repeats()) > 0) throw new Error(`${name} sent messages twice.`);
-      return { rate, megabytes: await contender.stop() };
+    for (const until = Date.now() + RECORDING_MS; (await filler.remaining()) > 0; await sleep(50)) {
+      if (Date.now() > until) throw new Error(`${name} did not record every delivery.`);
     }
-  });
+    if ((await sink.repeats()) > 0) throw new Error(`${name} sent messages twice.`);
+    return { rate, megabytes: await contender.stop() };
+  }
 }
+
+const drainOnce = (rig: Rig, conditions: Conditions) =>
+  rig.round((stage) => drainIn(rig, stage, conditions));
 
 async function drainEach<Name extends string>(rig: Rig, cases: Record<Name, Conditions>) {
   const names = Object.keys(cases) as Name[];
-  const runs = await interleave(rig.rounds, names, (name) => drainOnce(rig, cases[name]));
+  // The delayed messages take long to write, so their database serves every round.
+  const runs = await rig.round((kept) =>
+    interleave(rig.rounds, names, (name) =>
+      cases[name].shape === "delayed"
+        ? drainIn(rig, kept, cases[name])
+        : drainOnce(rig, cases[name]),
+    ),
+  );
   return {
     rates: mapValues(runs, (each) => each.map(({ rate }) => rate)),
     megabytes: mapValues(runs, (each) => each.map(({ megabytes }) => megabytes)),
@@ -100,21 +104,18 @@ export async function neglect(rig: Rig): Promise<Findings> {
 /** twinbox alone, with other backlogs and stores, against its own normal rate. */
 export async function shapes(rig: Rig): Promise<Findings> {
   const name = "twinbox";
-  const { rates, megabytes } = await drainEach(
-    { ...rig, rounds: Math.min(rig.rounds, 3) },
-    {
-      normal: { name },
-      "vacuum held back": { name, isVacuumHeld: true },
-      "order keys": { name, shape: "keyed" },
-      "a key each": { name, shape: "key each", messages: Math.ceil(rig.messages / 2) },
-      "fan-out": { name, shape: "fan-out", messages: Math.ceil(rig.messages / SUBSCRIPTIONS) },
-      SQLite: { name, shape: "sqlite" },
-    },
-  );
-  // Once each, since they take long to fill.
+  const { rates, megabytes } = await drainEach(rig, {
+    delayed: { name, shape: "delayed" },
+    normal: { name },
+    "order keys": { name, shape: "keyed" },
+    "vacuum held back": { name, isVacuumHeld: true },
+    "a key each": { name, shape: "key each", messages: Math.ceil(rig.messages / 2) },
+    "fan-out": { name, shape: "fan-out", messages: Math.ceil(rig.messages / SUBSCRIPTIONS) },
+    SQLite: { name, shape: "sqlite" },
+  });
+  // Once, since it takes long.
   const large = await drainOnce(rig, { name, messages: 10 * rig.messages });
-  const delayed = await drainOnce(rig, { name, shape: "delayed" });
-  const all = { ...mapValues(rates, median), large: large.rate, delayed: delayed.rate };
+  const all = { ...mapValues(rates, median), large: large.rate };
   const memory = median(megabytes.normal);
 
   const against = (ours: number[], what: string, atLeast?: number) => ({
@@ -133,7 +134,7 @@ export async function shapes(rig: Rig): Promise<Findings> {
       against(rates["a key each"], "with another order key for each message"),
       against(rates["fan-out"], "in deliveries of events to three subscriptions"),
       against(rates.SQLite, "on SQLite"),
-      against([delayed.rate], "beside a million messages delayed to next week", 0.9),
+      against(rates.delayed, "beside a million messages delayed to next week", 0.9),
       against([large.rate], "with ten times the backlog", 0.85),
       {
         name: `the peak memory with that backlog (${memory.toFixed(0)} MB, then ${large.megabytes.toFixed(0)} MB)`,
