@@ -17,6 +17,9 @@ const LOOK_BACK_MICROS = 250_000;
 const TIME = 5;
 const [DUE_AT, LARGE_SIZE] = [ROW_WIDTH, ROW_WIDTH + 1];
 
+/** Gives a row with its payload, or nothing if it was removed between the two statements. */
+type Completer = (row: Row) => Row | undefined;
+
 export function postgresReader(run: Run, s: string): Pick<RelayConnection, "read" | "ready"> {
   const statementsOf = (box: Box): Record<"due" | "heads" | "payloads", Prepared> => ({
     due: dueStatement(s, box),
@@ -31,19 +34,29 @@ export function postgresReader(run: Run, s: string): Pick<RelayConnection, "read
       const { rows, bytes, followers = 0 } = request;
       const { due, heads, payloads } = boxes[boxOf(lane)];
       const common = [lane.service, lane.name, `{${request.skip.join(",")}}`];
+      const completer = async (large: string[]): Promise<Completer> =>
+        withPayloads(large, await run(payloads, [large]));
       return readPage(
         {
           async due(after) {
             const values = [...common, rows, bytes, after?.dueAt, after?.position ?? 0];
             const { scan, large } = toDueScan(await run(due, values), lane, request);
             if (large.length === 0) return scan;
-            const whole = withPayloads(scan.rows, large, await run(payloads, [large]));
+            const complete = await completer(large);
+            const whole = scan.rows.flatMap((row) => complete(row) ?? []);
             // A page that has lost a row must not pass for the lane's last.
             return { ...scan, rows: whole, isFull: scan.isFull || scan.rows.length >= rows };
           },
           async heads(from, limit) {
             const values = [...common, limit + followers, bytes, from, 1 + followers];
-            return toHeads(await run(heads, values), lane);
+            const { found, large } = toHeads(await run(heads, values), lane, request);
+            if (large.length === 0) return found;
+            const complete = await completer(large);
+            return found.map((head) =>
+              typeof head.row === "string"
+                ? head
+                : { ...head, row: complete(head.row) ?? "blocked" },
+            );
           },
         },
         request,
@@ -78,9 +91,7 @@ function toDueScan(
   for (const values of result) {
     if (values[0] === null || bytes >= request.bytes) continue;
     const row = rowOf((last = values), lane);
-    const size = Number(values[LARGE_SIZE]);
-    if (size > 0 && size <= request.bytes) large.push(row.position);
-    bytes += size || Buffer.byteLength(row.payload);
+    bytes += weigh(row, values, request, large);
     rows.push(row);
   }
   const [nextDueIn, hasKeys] = result.findLast(([position]) => position === null)!.slice(ROW_WIDTH);
@@ -98,31 +109,41 @@ function toDueScan(
   return { scan, large };
 }
 
-/** Leaves out a row that was removed between the two statements. */
-function withPayloads(rows: readonly Row[], large: readonly string[], found: Values[]): Row[] {
-  const payloads = new Map<unknown, unknown>(large.map((position) => [position, undefined]));
-  for (const [position, payload] of found) payloads.set(position, payload);
-  return rows.flatMap((row) => {
-    if (!payloads.has(row.position)) return row;
-    const payload = payloads.get(row.position);
-    return typeof payload === "string" ? { ...row, payload } : [];
-  });
-}
-
-function toHeads(result: Values[], lane: Lane): Head[] {
-  const heads: Head[] = [];
+function toHeads(
+  result: Values[],
+  lane: Lane,
+  request: ReadRequest,
+): { found: Head[]; large: string[] } {
+  const found: Head[] = [];
+  const large: string[] = [];
   let followers: Row[] = [];
+  let bytes = 0;
   for (const values of result) {
     const row = values[0] === null ? undefined : rowOf(values, lane);
     const key = row?.orderKey ?? String(values[ROW_WIDTH]);
-    if (key !== heads.at(-1)?.key) {
+    const isLate = bytes >= request.bytes;
+    if (row && !isLate) bytes += weigh(row, values, request, large);
+    if (key !== found.at(-1)?.key) {
       followers = [];
-      heads.push({
-        key,
-        row: row && values[ROW_WIDTH + 1] ? "late" : (row ?? "blocked"),
-        followers,
-      });
-    } else followers.push(row!);
+      found.push({ key, row: row && isLate ? "late" : (row ?? "blocked"), followers });
+    } else followers.push(isLate ? { ...row!, payload: "" } : row!);
   }
-  return heads;
+  return { found, large };
+}
+
+/** Gives a row's bytes, and adds it to `large` if its payload is still to be read. */
+function weigh(row: Row, values: Values, request: ReadRequest, large: string[]): number {
+  const size = Number(values[LARGE_SIZE]);
+  if (size > 0 && size <= request.bytes) large.push(row.position);
+  return size || Buffer.byteLength(row.payload);
+}
+
+function withPayloads(large: readonly string[], found: Values[]): Completer {
+  const payloads = new Map<unknown, unknown>(large.map((position) => [position, undefined]));
+  for (const [position, payload] of found) payloads.set(position, payload);
+  return (row) => {
+    if (!payloads.has(row.position)) return row;
+    const payload = payloads.get(row.position);
+    return typeof payload === "string" ? { ...row, payload } : undefined;
+  };
 }

@@ -8,6 +8,8 @@ import { type Prepared, prepared } from "./prepared.js";
 // Both scans take $1 service, $2 lane, $3 positions to skip, $4 rows and $5 bytes.
 const IN_LANE = "service = $1 and lane = $2";
 const NOT_HELD = "position not in (select unnest($3::bigint[]))";
+// Larger payloads take a second statement. A running total of the sizes would double the cost of a row.
+const IS_SMALL = "octet_length(payload) <= $5::int / $4::int";
 
 /** Exact, whatever the session's settings, and far cheaper than `extract`. Infinity stays a number. */
 function micros(time: string): string {
@@ -53,13 +55,11 @@ function isHeadReady(table: string, inLane: string): string {
  */
 export function dueStatement(s: string, box: Box): Prepared {
   const table = `${s}.${box}`;
-  // A running total of the sizes would double the cost of a row.
-  const isSmall = "octet_length(payload) <= $5::int / $4::int";
   return prepared(`
     (
-      select ${columnsOf(box, `case when ${isSmall} then payload end`)},
+      select ${columnsOf(box, `case when ${IS_SMALL} then payload end`)},
         case when due_at <> created_at then ${micros("due_at")} end,
-        case when not ${isSmall} then octet_length(payload) end
+        case when not ${IS_SMALL} then octet_length(payload) end
       from ${table}
       where ${IN_LANE} and ${BY_DUE_TIME} and ${NOT_HELD} and due_at <= now()
         and (due_at, position) > (coalesce(to_timestamp($6::float8 / 1e6::float8), '-infinity'), $7)
@@ -79,31 +79,26 @@ export function payloadsStatement(s: string, box: Box): Prepared {
 
 /**
  * Up to $7 rows of each ready key from $6 on, and one row of nulls for each other key. To each it
- * adds its key, and whether it comes past the bytes. A follower that is large or not due has no payload.
+ * adds its key if it is such a row, and its size if it is a large head. A row that is large or not due
+ * has no payload. A lateral join with a limit can only be a nested loop, which keeps the order.
  */
 export function headsStatement(s: string, box: Box): Prepared {
   const table = `${s}.${box}`;
-  const isWanted =
-    "position = head or (due_at <= now() and octet_length(payload) <= $5::int / $4::int)";
   return prepared(`
     with recursive ${headsOf(table, "$1, $2", "$6")},
     visited as (
       select key, case when ${NOT_HELD} and ${isHeadReady(table, IN_LANE)} then position end as head
       from heads offset 0
     )
-    select ${columnsOf(box, "case when size between 1 and $5 and bytes_before < $5 then payload end")},
-      case when position is null then key end, case when bytes_before >= $5 then 1 end
-    from (
-      select *, sum(size) over (order by key, position rows unbounded preceding) - size as bytes_before
-      from (
-        select * from visited left join lateral (
-          select *, case when ${isWanted} then octet_length(payload) else 0 end as size from ${table}
-          where head is not null and ${IN_LANE} and ${BY_KEY} and order_key between key and key
-            and (order_key, position) >= (key, head)
-          order by order_key, position limit $7
-        ) as run on true limit $4
-      ) as runs
-    ) as page order by key, position`);
+    select ${columnsOf(box, `case when due_at <= now() and ${IS_SMALL} then payload end`)},
+      case when position is null then key end,
+      case when position = head and not ${IS_SMALL} then octet_length(payload) end
+    from visited left join lateral (
+      select * from ${table}
+      where head is not null and ${IN_LANE} and ${BY_KEY} and order_key between key and key
+        and (order_key, position) >= (key, head)
+      order by order_key, position limit $7
+    ) as run on true limit $4`);
 }
 
 /** The places, from 1, of the lanes that have a ready row. They come as boxes, services and names. */
