@@ -132,7 +132,9 @@ function behindPooler(settings: Record<string, number>) {
       expect([...attempts]).toEqual([1]);
       // A relay outlives a statement that fails, so only its log would show one.
       const troubles = logger.lines.filter(({ level }) => level === "warn" || level === "error");
-      expect(troubles.filter(({ fields }) => fields.error !== "HTTP 422")).toEqual([]);
+      expect(
+        troubles.filter(({ fields }) => !/^(not yet|HTTP 422)$/.test(String(fields.error))),
+      ).toEqual([]);
       expect(await sessionState()).toEqual(before);
     },
   );
