@@ -109,11 +109,11 @@ export function onPostgres(tool: Tool, emptied: () => Promise<Ground>) {
         jobRequest({ headers: { "ce-id": `m${n}` } }),
       );
       const outcomes = (await Promise.all(requests)).map((request) => outcomeOf(handle(request)));
-      await eventually(() => expect(running).toBe(3));
+      await eventually(() => expect(running).toBe(4));
       await transaction(function* (tx) {
         yield own.insert(tx, "meanwhile");
       });
-      expect([running, (await stored()).orders]).toEqual([3, ["meanwhile"]]);
+      expect([running, (await stored()).orders]).toEqual([4, ["meanwhile"]]);
       gate.open();
       expect(new Set(await Promise.all(outcomes))).toEqual(new Set(["204"]));
     });
