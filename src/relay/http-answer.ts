@@ -1,6 +1,7 @@
 import { describeError } from "../contracts/errors.js";
 import { GIVE_UP_HEADER, UNAVAILABLE_HEADER } from "../message/http-binding.js";
 import { isRecord, parseJson } from "../message/json.js";
+import { isWebPage } from "../message/web-page.js";
 import type { Result } from "../ports/broker.js";
 
 export type AnswerHeaders = Readonly<Record<string, string | string[] | undefined>>;
@@ -13,8 +14,26 @@ export function isSuccess(status: number): boolean {
   return status >= 200 && status < 300;
 }
 
+/** Judges a 2xx by the start of its body. Gives nothing while that may yet become a web page. */
+export function judgeSuccess(
+  status: number,
+  headers: AnswerHeaders,
+  body: Buffer[],
+  hasEnded: boolean,
+): Result | undefined {
+  if (hasEnded && body.length === 0) return DELIVERED;
+  const isPage = isWebPage(Buffer.concat(body), headers, hasEnded);
+  if (isPage === undefined) return undefined;
+  if (!isPage) return DELIVERED;
+  // Like a 404, for which the page stands in.
+  return {
+    kind: "suspect",
+    error: `HTTP ${status} with a web page, which is no acknowledgement: a catch-all route or a login page answered. Deploy the handler and mount it before that page, or correct the URL.`,
+  };
+}
+
 export function judgeAnswer(status: number, headers: AnswerHeaders, body: Buffer[]): Result {
-  if (isSuccess(status)) return DELIVERED;
+  if (isSuccess(status)) return judgeSuccess(status, headers, body, true)!;
   const detail =
     status < 400 ? "Redirects are not followed: correct the URL." : detailOf(body, status);
   const error = describeError(detail ? `HTTP ${status}: ${detail}` : `HTTP ${status}`);

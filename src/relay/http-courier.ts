@@ -5,7 +5,7 @@ import { requestHeaders } from "../message/http-binding.js";
 import type { Result } from "../ports/broker.js";
 import type { Row } from "../ports/lane.js";
 import type { Courier } from "./courier.js";
-import { isSuccess, judgeAnswer, type AnswerHeaders } from "./http-answer.js";
+import { isSuccess, judgeAnswer, judgeSuccess, type AnswerHeaders } from "./http-answer.js";
 
 const MAX_BODY_BYTES = 8 * 1024;
 const MAX_BODY_WAIT_MS = 1000;
@@ -66,6 +66,8 @@ class Exchange implements Dispatcher.DispatchHandler {
   #headers: AnswerHeaders = {};
   #body: Buffer[] = [];
   #bodyBytes = 0;
+  /** Set once the start of a 2xx's body has shown whether it is a web page. */
+  #judged: Result | undefined;
 
   constructor(url: URL, timeout: number, report: (result: Result) => void) {
     this.#url = url;
@@ -77,10 +79,11 @@ class Exchange implements Dispatcher.DispatchHandler {
   onRequestStart(controller: Dispatcher.DispatchController): void {
     this.#controller = controller;
     this.#timer ??= setTimeout(() => {
-      this.#cutOff({
-        kind: "failed",
-        error: `No answer within the timeout of ${this.#timeout} ms.`,
-      });
+      const late = `within the timeout of ${this.#timeout} ms.`;
+      const error = this.#status
+        ? `${this.#unfinished()} did not come ${late}`
+        : `No answer ${late}`;
+      this.#cutOff({ kind: "failed", error });
     }, this.#timeout);
   }
 
@@ -88,16 +91,18 @@ class Exchange implements Dispatcher.DispatchHandler {
     if (status < 200) return;
     this.#status = status;
     this.#headers = headers;
-    // The usual answer has no body to wait for, and so needs no second timer.
-    if (status === 204) return;
-    clearTimeout(this.#timer);
-    // The status decides. The body is read only for its error text, and to keep the connection.
-    const wait = Math.min(this.#timeout, MAX_BODY_WAIT_MS);
-    this.#timer = setTimeout(() => this.#cutOff(this.#verdict()), wait);
+    // A 204 has no body, whatever its headers say.
+    if (status === 204) this.#judged = this.#verdict();
+    else if (!isSuccess(status)) this.#waitBriefly();
   }
 
   onResponseData(_: unknown, chunk: Buffer): void {
-    if (!isSuccess(this.#status)) this.#body.push(chunk.subarray(0, MAX_BODY_BYTES));
+    if (!this.#judged) this.#body.push(chunk.subarray(0, MAX_BODY_BYTES));
+    if (this.#isUndecided()) {
+      this.#judged = judgeSuccess(this.#status, this.#headers, this.#body, false);
+      if (this.#judged?.kind === "delivered") this.#waitBriefly();
+      else if (this.#judged) return this.#cutOff(this.#judged);
+    }
     this.#bodyBytes += chunk.length;
     if (this.#bodyBytes > MAX_BODY_BYTES) this.#cutOff(this.#verdict());
   }
@@ -107,8 +112,11 @@ class Exchange implements Dispatcher.DispatchHandler {
   }
 
   onResponseError(_: unknown, error: Error): void {
-    if (this.#status) return this.#finish(this.#verdict());
     const cause = describeError(error);
+    if (this.#isUndecided()) {
+      return this.#finish({ kind: "suspect", error: `${this.#unfinished()} broke off: ${cause}` });
+    }
+    if (this.#status) return this.#finish(this.#verdict());
     this.#finish(
       this.#controller
         ? // The receiver may have stopped, or this very message may have crashed it.
@@ -117,8 +125,23 @@ class Exchange implements Dispatcher.DispatchHandler {
     );
   }
 
+  #isUndecided(): boolean {
+    return isSuccess(this.#status) && !this.#judged;
+  }
+
+  #unfinished(): string {
+    return `HTTP ${this.#status}, but the rest of its body, which may be a web page,`;
+  }
+
+  // The outcome is known. The body is read on only for its error text, and to keep the connection.
+  #waitBriefly(): void {
+    clearTimeout(this.#timer);
+    const wait = Math.min(this.#timeout, MAX_BODY_WAIT_MS);
+    this.#timer = setTimeout(() => this.#cutOff(this.#verdict()), wait);
+  }
+
   #verdict(): Result {
-    return judgeAnswer(this.#status, this.#headers, this.#body);
+    return this.#judged ?? judgeAnswer(this.#status, this.#headers, this.#body);
   }
 
   #cutOff(result: Result): void {
