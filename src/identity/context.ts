@@ -4,10 +4,17 @@ import { show, TwinboxError } from "../contracts/errors.js";
 import { validTrace } from "../message/http-binding.js";
 import { toExactJson } from "../message/json.js";
 import type { Context, Limits, Metadata, Trace } from "../message/message.js";
+import type { InboxKey } from "../ports/store.js";
+
+/** A message in its handler: its inbox key, and the name of its command or event. */
+export interface Handling extends InboxKey {
+  readonly type: string;
+}
 
 interface Ambient {
   readonly context: Context;
   readonly trace: Trace;
+  readonly handling?: Handling | undefined;
 }
 
 const NOTHING: Ambient = { context: {}, trace: {} };
@@ -55,12 +62,22 @@ export function readHeader(headers: object, name: string): string | undefined {
 }
 
 /** Runs `work` in the context and trace that a message brought, in place of the current ones. */
-export function resume<T>(context: Context, trace: Trace, work: () => T): T {
-  const run = (): T => ambient.run({ context, trace }, work);
+export function resume<T>(
+  context: Context,
+  trace: Trace,
+  work: () => T,
+  handling: Handling | undefined = beingHandled(),
+): T {
+  const run = (): T => ambient.run({ context, trace, handling }, work);
   const carried = spanContextOf(trace);
   // A server span in the same trace is a nearer parent than the producer's.
   if (!carried || activeSpan()?.traceId === carried.traceId) return run();
   return otel.context.with(otel.trace.setSpanContext(otel.context.active(), carried), run);
+}
+
+/** The message whose handler the calling code is part of, if any. */
+export function beingHandled(): Handling | undefined {
+  return ambient.getStore()?.handling;
 }
 
 /** The span that a trace names, if it is well formed. */

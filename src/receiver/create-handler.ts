@@ -18,6 +18,7 @@ import { accept, admit, type Door } from "./admit.js";
 import { answeringProbes } from "./answer-probe.js";
 import { type Arrival, toMessage } from "./arrival.js";
 import { deliveryOf } from "./delivery.js";
+import { checkReturned } from "./failed-response.js";
 import type { Delivery, Handler, HandlerOptions } from "./handler-types.js";
 import { type Incoming, toFetchHandler } from "./incoming.js";
 import { keepingFailures } from "./keep-failures.js";
@@ -36,13 +37,13 @@ export interface ReceiverSetup {
 
 export type Work = (delivery: Delivery<unknown> & { tx?: unknown }) => unknown;
 
+/** Takes its `work` from `checkedWork`. */
 export function createHandler(
   setup: ReceiverSetup,
   route: Route,
   work: Work,
   options: HandlerOptions,
 ): Handler {
-  checkHandler(route, work, options);
   const { service, inbox, binding, credentials, logger } = setup;
   const { limits, lanes, deliveries } = binding;
   const hasOwnLane = lanes.some(({ lane }) => lane.kind === "delivery" && lane.name === route.name);
@@ -74,7 +75,8 @@ export function createHandler(
     async function run(tx?: unknown): Promise<void> {
       hasRun = true;
       const delivery = deliveryOf(arrival, data, attempt, signal, tx);
-      await resume(context, traceIn(headers), () => work(delivery));
+      const handling = { ...key, type: arrival.type };
+      await resume(context, traceIn(headers), () => work(delivery), handling);
     }
     const loseClaim = (): void => abort.abort(new Error("The claim on the message was lost."));
     async function tryOnce(): Promise<Turn> {
@@ -146,7 +148,8 @@ function withAllHeaders(arrival: Arrival): Message {
   return { ...toMessage(arrival), headers: JSON.stringify(Object.fromEntries(own)) };
 }
 
-function checkHandler(route: Route, work: unknown, options: HandlerOptions): void {
+/** Checks the arguments of `handler()`, and gives work that throws whenever it has failed. */
+export function checkedWork(route: Route, work: unknown, options: HandlerOptions): Work {
   const what = `the handler of "${route.name}"`;
   checkOptionNames(options, ["callers", "transaction"], what);
   const { callers, transaction = true } = options;
@@ -156,4 +159,5 @@ function checkHandler(route: Route, work: unknown, options: HandlerOptions): voi
     throw invalidOption(`transaction of ${what}`, transaction, "Use true or false.");
   }
   checkCallers(callers, what);
+  return async (delivery) => checkReturned(await (work as Work)(delivery));
 }

@@ -1,7 +1,11 @@
+import { parseDuration } from "../contracts/duration.js";
 import type { DrainOptions } from "../relay/drain.js";
 import type { Tally } from "../relay/lane-runner.js";
 import type { RelaySetup } from "../relay/relay-setup.js";
 import type { Relay, RelayOptions } from "../relay/relay.js";
+import type { DrainResult } from "./service-types.js";
+
+const DRAIN_TIMEOUT = "60s";
 
 /**
  * A service's relays and drains, so that `close()` can stop them. Their code, and undici with it,
@@ -27,7 +31,8 @@ export class RunningRelays {
     return { stop };
   }
 
-  async drain(options: DrainOptions = {}): Promise<Tally> {
+  async drain(options: DrainOptions = {}): Promise<DrainResult> {
+    const startedAt = performance.now();
     const abort = new AbortController();
     const draining = import("../relay/drain.js").then(({ drain }) =>
       drain(this.#setup, options, abort.signal),
@@ -37,7 +42,11 @@ export class RunningRelays {
       return draining;
     };
     this.#stoppers.add(stop);
-    return draining.finally(() => this.#stoppers.delete(stop));
+    const tally = await draining.finally(() => this.#stoppers.delete(stop));
+    const { countRemaining } = await import("./count-remaining.js");
+    const deadline = startedAt + parseDuration(options.timeout ?? DRAIN_TIMEOUT, "timeout");
+    const timeLeft = abort.signal.aborted ? 0 : deadline - performance.now();
+    return { ...tally, remaining: await countRemaining(this.#setup, timeLeft) };
   }
 
   async stopAll(): Promise<void> {

@@ -53,7 +53,7 @@ export interface DrainResult {
   readonly delivered: number;
   /** Tries that did not succeed. */
   readonly failed: number;
-  /** Messages still pending. */
+  /** Messages still pending, or `Infinity` if the store could not count them. */
   readonly remaining: number;
 }
 
@@ -101,7 +101,10 @@ export interface Service<
     options?: Omit<PublishOptions, "id">,
   ): Promise<string[]>;
 
-  /** Makes the route for a received command or a subscription. */
+  /**
+   * Makes the route for a received command or a subscription. `work` fails by throwing, or by
+   * returning a `Response` with a status of 400 or more.
+   */
   handler<R extends Receives | Subscribes, Transactional extends boolean = true>(
     route: R,
     work: (

@@ -1,16 +1,13 @@
 import type { Command, Event, Route, Subscription } from "../contracts/declarations.js";
 import { listed } from "../contracts/ownership.js";
-import { within } from "../contracts/time-limit.js";
 import { authenticate } from "../identity/authenticate.js";
-import { createHandler, type Work } from "../receiver/create-handler.js";
+import { checkedWork, createHandler } from "../receiver/create-handler.js";
 import type { DeadLetters } from "./dead-letters.js";
 import { RunningRelays } from "./running-relays.js";
 import type { Service, ServiceOptions } from "./service-types.js";
 import { signedFetch } from "./signed-fetch.js";
 import { wire, WIRING } from "./wiring.js";
 import { allIds, onlyId, write } from "./write.js";
-
-const COUNT_MS = 5000;
 
 /** Joins one service's declarations to its store, broker and identity. It does no I/O yet. */
 export function service<
@@ -46,26 +43,17 @@ export function service<
     publishMany: (tx, event, data, how) =>
       write(wiring, "publishMany", tx, event, data, how, allIds),
 
-    handler(route: Route, work, how = {}) {
-      const list = route?.kind === "subscription" ? "subscribes" : "receives";
-      const recipe = { route: listed(contract, list, route), work: work as Work, options: how };
-      const handler = createHandler(receiver, recipe.route, recipe.work, how);
+    handler(given: Route, work, how = {}) {
+      const list = given?.kind === "subscription" ? "subscribes" : "receives";
+      const route = listed(contract, list, given);
+      const recipe = { route, work: checkedWork(route, work, how), options: how };
+      const handler = createHandler(receiver, route, recipe.work, how);
       wiring.handlers.set(handler.path, recipe);
       return handler;
     },
 
     relay: (how) => relays.relay(how),
-    async drain(how) {
-      const tally = await relays.drain(how);
-      const { countPending } = await import("./survey.js");
-      // A function with a deadline must not hang on a stalled socket at the very end.
-      const remaining = await within(
-        COUNT_MS,
-        countPending(wiring),
-        () => new Error(`drain() could not count what remains within ${COUNT_MS} ms.`),
-      );
-      return { ...tally, remaining };
-    },
+    drain: (how) => relays.drain(how),
     status: async () => (await import("./status.js")).readStatus(wiring),
     find: async (id) => (await import("./find.js")).find(wiring, id),
     retrying: async (lane) => (await import("./find.js")).retrying(wiring, lane),

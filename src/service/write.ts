@@ -1,6 +1,8 @@
 import type { Command, Event } from "../contracts/declarations.js";
+import { show, TwinboxError } from "../contracts/errors.js";
 import { invalidOption } from "../contracts/options.js";
-import { listed } from "../contracts/ownership.js";
+import { type Contract, listed } from "../contracts/ownership.js";
+import { beingHandled } from "../identity/context.js";
 import type { Batch } from "../ports/store.js";
 import { hasSdk } from "../telemetry/sdk.js";
 import { startSending } from "../telemetry/sending.js";
@@ -21,6 +23,7 @@ export function write<Ids>(
   checkSendOptions(options, call);
   if (!Array.isArray(payloads))
     throw invalidOption(`The data of ${call}()`, payloads, "Pass an array.");
+  if (options.id !== undefined) refuseOwnId(contract, declaration, options.id);
   const composed = compose(declaration, payloads, options, binding.limits);
   const lane = { service: contract.name, name: declaration.name, kind: declaration.kind };
   const sending = hasSdk() ? startSending(lane, composed) : undefined;
@@ -43,6 +46,21 @@ export function write<Ids>(
     sending?.fail(error);
     throw error;
   }
+}
+
+/** The inbox record of the running handler would answer such a message as a duplicate. */
+function refuseOwnId(contract: Contract, declaration: Command | Event, id: string): void {
+  const handled = beingHandled();
+  if (handled?.id !== id || handled.producer !== contract.name) return;
+  const isSameRoute =
+    handled.type === declaration.name &&
+    (declaration.kind === "event" || declaration.to === handled.service);
+  if (!isSameRoute) return;
+  throw new TwinboxError(
+    "REUSED_ID",
+    `The handler of "${handled.route}" gave a new "${declaration.name}" the id of its own message, ` +
+      `${show(id)}. It would count as a duplicate, and would never run. Leave out "id", or pass a new one.`,
+  );
 }
 
 export const allIds = ({ messages }: Batch): string[] => messages.map(({ id }) => id);

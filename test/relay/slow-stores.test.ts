@@ -39,6 +39,6 @@ test.skipIf(!hasPostgres)("drain() ends even if the database stalls under it", a
   const { shop, send } = await jobSender({ open: () => postgres(pool) }, receiver.url);
   await send("a");
   await Promise.all([1, 2, 3].map(() => pool.query("select pg_sleep(0.01)")));
-  await expect(shop.drain({ timeout: 1000 })).rejects.toThrow(/could not count/);
+  expect(await shop.drain({ timeout: 1000 })).toMatchObject({ remaining: Infinity });
   proxy.reset();
 });
