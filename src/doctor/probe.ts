@@ -3,6 +3,7 @@ import { Client } from "undici";
 import { describeError } from "../contracts/errors.js";
 import { isRecord, parseJson } from "../message/json.js";
 import { PROBE_HEADER, PROBE_TYPE, type ProbeAnswer } from "../message/probe.js";
+import { isWebPage } from "../message/web-page.js";
 
 const MAX_BODY_BYTES = 8 * 1024;
 
@@ -16,6 +17,7 @@ export interface Probe {
 export interface Heard {
   readonly status: number;
   readonly location: string | undefined;
+  readonly isPage: boolean;
   /** Milliseconds by which the receiver's clock is ahead, by its Date header. */
   readonly clockAhead: number | undefined;
   /** Set where the body is one of twinbox's errors. */
@@ -73,14 +75,15 @@ async function post(
     signal.throwIfAborted();
     const response = await client.request({ method: "POST", path: url.pathname, headers, body });
     const clockAhead = Date.parse(String(response.headers.date)) - Date.now();
-    const text = await startOf(response.body);
+    const start = await startOf(response.body);
     // An error page may echo the request.
     const hide = (remote: string): string => (token ? remote.replaceAll(token, "…") : remote);
     return {
       status: response.statusCode,
       location: response.headers.location && hide(String(response.headers.location)),
+      isPage: isWebPage(start, response.headers, true) === true,
       clockAhead: Number.isNaN(clockAhead) ? undefined : clockAhead,
-      ...readJson(response.statusCode, parseJson(hide(text))),
+      ...readJson(response.statusCode, parseJson(hide(start.toString()))),
     };
   } finally {
     signal.removeEventListener("abort", cutOff);
@@ -88,13 +91,17 @@ async function post(
   }
 }
 
-async function startOf(body: AsyncIterable<Buffer>): Promise<string> {
+async function startOf(body: AsyncIterable<Buffer>): Promise<Buffer> {
   let start = Buffer.alloc(0);
-  for await (const chunk of body) {
-    start = Buffer.concat([start, chunk]);
-    if (start.length > MAX_BODY_BYTES) break;
+  try {
+    for await (const chunk of body) {
+      start = Buffer.concat([start, chunk]);
+      if (start.length > MAX_BODY_BYTES) break;
+    }
+  } catch {
+    // The status stands though the body stalls or breaks off, and a broker may go by it alone.
   }
-  return start.toString();
+  return start;
 }
 
 function readJson(status: number, json: unknown): Pick<Heard, "problem" | "answer"> {

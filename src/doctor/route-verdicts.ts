@@ -11,6 +11,8 @@ export interface Target {
   readonly receiver: string;
   /** The producer of the route's messages, where it is known. */
   readonly producer: string | undefined;
+  /** Whether a broker calls the route itself. */
+  readonly isPushed: boolean;
 }
 
 function failure(seen: string, fix: string): Finding {
@@ -99,9 +101,18 @@ export function judgeAnswer(target: Target, answer: Partial<ProbeAnswer>): Findi
 }
 
 /** Judges an answer that is not a handler's account of itself. */
-export function judgeStatus({ url, receiver }: Target, heard: Heard): Finding {
+export function judgeStatus({ url, receiver, isPushed }: Target, heard: Heard): Finding {
   const { status, problem } = heard;
   const answers = `${url.href} answers ${status}`;
+  if (status < 300 && heard.isPage) {
+    const outcome = isPushed
+      ? "The broker takes that for an acknowledgement, so messages would be lost."
+      : "Messages are not delivered while it does.";
+    return failure(
+      `${answers} with a web page, as a catch-all route or a login page does. ${outcome}`,
+      `Deploy the handler in "${receiver}" and mount it before that page, or correct the base path in "urls".`,
+    );
+  }
   if (status < 300) {
     return failure(
       `${answers} to a request that is no message. A message would count as delivered, handled or not.`,
@@ -111,8 +122,11 @@ export function judgeStatus({ url, receiver }: Target, heard: Heard): Finding {
   if (status < 400) {
     // A login page's query may hold a secret.
     const to = show(heard.location?.split(/[?#]/)[0] ?? "nowhere");
+    const outcome = isPushed
+      ? "The broker may follow it, and messages are lost if a page answers there."
+      : "Deliveries follow none.";
     return failure(
-      `${answers}, a redirect to ${to}. Deliveries follow none.`,
+      `${answers}, a redirect to ${to}. ${outcome}`,
       `Put the final address in "urls", or exempt the route from the redirect.`,
     );
   }

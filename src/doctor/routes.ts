@@ -36,7 +36,13 @@ export async function checkRoute(
     return [{ level: "unknown", seen: `Not probed: there is no URL for "${receiver}".`, fix }];
   }
   const url = wiring.urlOf({ kind: "route", service: receiver, path: route.path });
-  const target = { route, url, receiver, producer: producerOf(visit, route) };
+  const target = {
+    route,
+    url,
+    receiver,
+    producer: producerOf(visit, route),
+    isPushed: isPushed(wiring, route),
+  };
   // Sooner than the check's own limit, so that the finding can say who was silent.
   const patience = AbortSignal.timeout(Math.min(Math.ceil(visit.timeout * 0.75), LONGEST_WAIT));
   const token = await ownToken(wiring)
@@ -46,21 +52,23 @@ export async function checkRoute(
   const source = target.producer ?? wiring.service;
   const probe = { url, source, token, signal: AbortSignal.any([stop, patience]) };
 
-  const { finding, isHandler } = await converse(visit, target, probe).catch((error: unknown) => ({
-    finding: judgeSilence(target, error),
-    isHandler: false,
-  }));
-  if (!isPushed(wiring, route)) return [finding];
+  const { finding, holdsForBroker } = await converse(visit, target, probe).catch(
+    (error: unknown) => ({
+      finding: judgeSilence(target, error),
+      holdsForBroker: false,
+    }),
+  );
+  if (!target.isPushed) return [finding];
   if (finding.level === "ok") return [finding, BROKERS_WAY];
-  if (isHandler) return [finding];
+  if (holdsForBroker) return [finding];
   const fix = `The broker calls this route, and may get in where this machine does not. If deliveries fail too: ${finding.fix}`;
   return [{ level: "unknown", seen: finding.seen, fix }];
 }
 
 interface Verdict {
   readonly finding: Finding;
-  /** Whether the handler itself answered, and nothing before it. */
-  readonly isHandler: boolean;
+  /** Not where something before the handler refuses us, since it may let the broker in. */
+  readonly holdsForBroker: boolean;
 }
 
 async function converse(visit: Visit, target: Target, probe: Probe): Promise<Verdict> {
@@ -69,12 +77,14 @@ async function converse(visit: Visit, target: Target, probe: Probe): Promise<Ver
     const full = await sendFullProbe(probe);
     const answer = answerIn(full);
     const finding = answer ? judgeAnswer(target, answer) : judgeStoppedBody(target, full);
-    return { finding, isHandler: true };
+    return { finding, holdsForBroker: true };
   }
   const answer = answerIn(bare);
-  if (answer) return { finding: judgeAnswer(target, answer), isHandler: true };
+  if (answer) return { finding: judgeAnswer(target, answer), holdsForBroker: true };
   const finding = await judgeRefusal(visit, target, probe, bare);
-  return { finding, isHandler: bare.problem?.code === "UNAUTHENTICATED" };
+  // Google's brokers take a 2xx for an acknowledgement, and Cloud Tasks may follow a redirect to one.
+  const losesMessages = bare.status < 400;
+  return { finding, holdsForBroker: losesMessages || bare.problem?.code === "UNAUTHENTICATED" };
 }
 
 async function judgeRefusal(
@@ -114,7 +124,7 @@ function producerOf({ wiring, peers }: Visit, route: Route): string | undefined 
   )?.service;
 }
 
-/** Whether a broker calls the route itself. A broker whose queues a relay reads does not. */
+// A broker whose queues a relay reads does not call the route itself.
 function isPushed({ binding: { managed, lanes } }: Wiring, route: Route): boolean {
   const own = lanes.filter(({ lane }) => lane.name === route.name);
   return managed !== undefined && own.length > 0 && own.every(({ queue }) => !queue);

@@ -189,7 +189,7 @@ describe("what is not a twinbox handler", () => {
     const requests: { headers: IncomingHttpHeaders; body: string }[] = [];
     const { url } = await listen(async (request, response) => {
       requests.push({ headers: request.headers, body: await text(request) });
-      response.end("<html>");
+      response.end("ok");
     });
     expect(await probe(url)).toEqual(matching(/^failure: .*200 to a request that is no message/));
     expect(requests.map(({ body }) => body)).toEqual([""]);
@@ -244,7 +244,13 @@ describe("what is not a twinbox handler", () => {
 
   // A real look-up would leave this machine.
   test("is told apart: a name with no address", () => {
-    const target = { route: ship, url: new URL("http://depot"), receiver: "depot", producer: "a" };
+    const target = {
+      route: ship,
+      url: new URL("http://depot"),
+      receiver: "depot",
+      producer: "a",
+      isPushed: false,
+    };
     expect(judgeSilence(target, { code: "ENOTFOUND" }).seen).toMatch(
       /^DNS has no address for depot/,
     );
