@@ -28,7 +28,9 @@ export async function checkKeys({ wiring }: Visit): Promise<Finding[]> {
   try {
     if (binding.lanes.some(({ destination }) => destination.kind === "route")) {
       await ownToken(wiring);
-      return [{ level: "ok", seen: `"${service}" can sign a token, and verify it.` }];
+      return [
+        { level: "ok", seen: `"${service}" can sign a token, and verify it.${keyNote(wiring)}` },
+      ];
     }
     if (contract.receives.length === 0) {
       return [
@@ -51,13 +53,22 @@ async function judgeStranger(wiring: Wiring): Promise<Finding> {
     await credentialsOf(wiring).verify(token);
   } catch (error) {
     if (codeOf(error) !== "UNAUTHENTICATED") throw error;
-    return { level: "ok", seen: `"${wiring.service}" can check tokens, and refuses a stranger's.` };
+    return {
+      level: "ok",
+      seen: `"${wiring.service}" can check tokens, and refuses a stranger's.${keyNote(wiring)}`,
+    };
   }
   return {
     level: "failure",
     seen: `"${wiring.service}" accepts a token from a key that was made just now.`,
     fix: "Make its identity verify signatures.",
   };
+}
+
+function keyNote(wiring: Wiring): string {
+  return credentialsOf(wiring).isDevelopment
+    ? " No key is set, so this is the folder's development key."
+    : "";
 }
 
 function keyTrouble({ service, binding }: Wiring, error: unknown): Finding {

@@ -2,6 +2,7 @@ import { decodeJwt, decodeProtectedHeader, type JWTPayload } from "jose";
 import ms from "ms";
 import { describeError } from "../contracts/errors.js";
 import type { Finding } from "../ports/diagnosis.js";
+import type { Wiring } from "../service/wiring.js";
 import { credentialsOf } from "./keys.js";
 import { codeOf, peerNamed, type Visit } from "./patient.js";
 import { checksType, type Heard, type Probe, sendBareProbe } from "./probe.js";
@@ -38,11 +39,30 @@ export async function explainRefusedToken(
     );
   }
 
+  const { service } = visit.wiring;
+  const peer = peerNamed(visit, receiver);
+  const keysForAll = `give every service its keys from "twinbox keygen"`;
+  if (credentialsOf(visit.wiring).isDevelopment) {
+    return refused(
+      ", which is signed with this folder's development key. No other folder or deployment may trust that key",
+      `If "${receiver}" is deployed, run the doctor with the TWINBOX_SIGNING_KEY of "${service}". In development, start both services in one folder with no keys set, or ${keysForAll}. If they run that way already, check "urls".`,
+    );
+  }
+  if (peer && credentialsOf(peer).isDevelopment) {
+    return refused(
+      `: by its config here, "${receiver}" has no keys set, and so takes only its folder's development key`,
+      `If "${receiver}" is deployed, run the doctor with its variables too. In development, start both services in one folder with no keys set, or ${keysForAll}.`,
+    );
+  }
+
+  const unlessDeveloping = peer
+    ? ""
+    : ` If "${receiver}" has no keys set yet, that turns its development key off, so first ${keysForAll}.`;
   const trust =
     claims.iss === "twinbox"
-      ? `Add twinbox-public:${visit.wiring.service}:${keyId} to TWINBOX_TRUSTED_KEYS of "${receiver}", and restart it.`
+      ? `Add twinbox-public:${service}:${keyId} to TWINBOX_TRUSTED_KEYS of "${receiver}", and restart it.${unlessDeveloping}`
       : `See that the identity of "${receiver}" trusts this service's account.`;
-  const reason = await localRefusal(visit, receiver, probe.token);
+  const reason = peer && (await localRefusal(peer, probe.token));
   if (reason)
     return refused(`, as the config of "${receiver}" does. ${reason.replace(/\.$/, "")}`, trust);
   // twinbox takes a token from the future, but other verifiers do not.
@@ -51,7 +71,7 @@ export async function explainRefusedToken(
   const gateway = problem?.code === "UNAUTHENTICATED" ? "" : ", or a gateway stands before it";
   return refused(
     `: ${clock}it does not trust our key, or is not "${receiver}"${gateway}`,
-    `${isEarly ? `${SET_CLOCKS} ` : ""}${trust} If that is so already, check "urls". The receiver's log has the reason.`,
+    `${isEarly ? `${SET_CLOCKS} ` : ""}${trust} If the key is trusted already, check "urls". The receiver's log has the reason.`,
   );
 }
 
@@ -85,14 +105,9 @@ async function whoLivesThere(
   }
 }
 
-async function localRefusal(
-  visit: Visit,
-  receiver: string,
-  token: string,
-): Promise<string | undefined> {
-  const peer = peerNamed(visit, receiver);
+async function localRefusal(peer: Wiring, token: string): Promise<string | undefined> {
   try {
-    if (peer) await credentialsOf(peer).verify(token);
+    await credentialsOf(peer).verify(token);
   } catch (error) {
     if (codeOf(error) === "UNAUTHENTICATED") return describeError(error);
   }

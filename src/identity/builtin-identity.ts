@@ -16,6 +16,7 @@ export interface BuiltinIdentityOptions {
 }
 
 interface Keyring {
+  readonly isDevelopment: boolean;
   /** Throws where the service has no key of its own. */
   signingKey(): KeyObject;
   publicKey(id: string): KeyObject | undefined;
@@ -27,6 +28,13 @@ const ALGORITHM = "EdDSA";
 const TOKEN_LIFE_SECONDS = 15 * 60;
 // Renewing early leaves every token ten minutes for slow clocks and slow requests.
 const RENEW_AFTER_MS = 5 * 60_000;
+
+const NOT_TRUSTED =
+  `its key is not among the trusted keys. Give the caller a TWINBOX_SIGNING_KEY from "twinbox keygen", ` +
+  "and list that pair's public key in TWINBOX_TRUSTED_KEYS here. Never list a development key";
+const NOT_THIS_FOLDER =
+  "this service has no keys set, so it takes only callers that have none and were started in the same folder. " +
+  `Start both that way, or give every service its keys from "twinbox keygen"`;
 
 /** Services sign their own tokens, and trust each other's public keys. */
 export function builtinIdentity(options: BuiltinIdentityOptions = {}): Identity {
@@ -46,6 +54,7 @@ export function builtinIdentity(options: BuiltinIdentityOptions = {}): Identity 
 function credentialsFrom(service: string, keyring: Keyring): Credentials {
   const tokens = new Map<string, { token: Promise<string>; signedAt: number }>();
   return {
+    isDevelopment: keyring.isDevelopment,
     async token(audience) {
       let cached = tokens.get(audience);
       if (!cached || Math.abs(Date.now() - cached.signedAt) > RENEW_AFTER_MS) {
@@ -60,12 +69,7 @@ function credentialsFrom(service: string, keyring: Keyring): Credentials {
       algorithm: ALGORITHM,
       keys({ kid = "" }) {
         const key = keyring.publicKey(kid);
-        if (!key) {
-          throw unauthenticated(
-            "its key is not among the trusted keys. Give the caller's process its " +
-              "TWINBOX_SIGNING_KEY, and list its public key in TWINBOX_TRUSTED_KEYS here",
-          );
-        }
+        if (!key) throw unauthenticated(keyring.isDevelopment ? NOT_THIS_FOLDER : NOT_TRUSTED);
         return key;
       },
       callerOf: ({ sub }, id = "") => (isName(sub) && keyring.speaksFor(id, sub) ? sub : undefined),
@@ -99,6 +103,7 @@ function configuredKeys(
   const publicKeys = new Map(trusted.map(({ key }) => [keyId(key), publicKeyOf(key)]));
   const grants = new Set(trusted.map(({ service, key }) => `${keyId(key)}:${service}`));
   return {
+    isDevelopment: false,
     signingKey() {
       const own = secrets.find(({ service }) => service === name);
       if (!own) throw missingKey(name, "TWINBOX_SIGNING_KEY holds none for it");
@@ -128,6 +133,7 @@ function developmentKeys({ name, urls, isReadOnly }: IdentityUser): Keyring {
     }
   }
   return {
+    isDevelopment: !obstacle,
     signingKey: load,
     publicKey: (id) => (id === keyId(load()) ? publicKeyOf(load()) : undefined),
     speaksFor: () => true,

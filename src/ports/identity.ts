@@ -14,6 +14,8 @@ export interface IdentityUser {
 export interface Credentials {
   /** Where tokens name cloud accounts: this service's, in lower case. */
   readonly accounts?: readonly string[];
+  /** Whether the key is a folder's development key, which nothing outside that folder may trust. */
+  readonly isDevelopment?: boolean;
   /** An ID token that names this service as the caller of `audience`. Called for every request. */
   token(audience: string): Promise<string>;
   /**
