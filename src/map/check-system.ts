@@ -2,6 +2,7 @@ import { groupBy } from "../contracts/group-by.js";
 import { cloudName, cloudResource } from "./cloud-resources.js";
 import { disagreements } from "./disagreements.js";
 import { error, type Finding, warning } from "./finding.js";
+import { findingId } from "./finding-id.js";
 import type { SystemMap } from "./system-map.js";
 import {
   type CommandTraffic,
@@ -101,7 +102,7 @@ function eventEnds(
   if (namesOf(publishers).length > 1) {
     findings.push(
       error(
-        `publishers:${name}`,
+        findingId(`publishers:${name}`, namesOf(publishers).join()),
         `The event "${name}" is published by ${quoted(namesOf(publishers))}, but a topic has one owner.`,
         "Keep it in one service, and give the others' events names of their own.",
       ),
@@ -170,11 +171,13 @@ function nameClashes({ commands, events }: Traffic): Finding[] {
       .map(({ name, to, senders }) => ({
         name,
         text: `a command from ${quoted(namesOf(senders))} to "${to}"`,
+        owner: to,
         isPrivate: senders.every(({ service }) => service.name === to),
       })),
     ...events.map((event) => ({
       name: event.name,
       text: `an event in ${quoted(namesOf(copiesOfEvent(event)))}`,
+      owner: "event",
       isPrivate: false,
     })),
   ];
@@ -184,7 +187,7 @@ function nameClashes({ commands, events }: Traffic): Finding[] {
       .filter(([, all]) => all.length > 1 && !all.every(({ isPrivate }) => isPrivate))
       .map(([name, all]) =>
         error(
-          `name:${name}`,
+          findingId(`name:${name}`, all.map(({ owner }) => owner).join()),
           `"${name}" names ${joined(all.map(({ text }) => text))}.`,
           `Give each its own name. If they are one command, correct "to".`,
         ),
@@ -198,12 +201,14 @@ function pathClashes({ services }: SystemMap): Finding[] {
       host: to,
       path,
       owner,
+      name,
       what: `command "${name}"`,
     })),
     ...subscribes.map(({ name, path }) => ({
       host: owner,
       path,
       owner,
+      name,
       what: `subscription "${name}"`,
     })),
   ]);
@@ -215,7 +220,7 @@ function pathClashes({ services }: SystemMap): Finding[] {
     const { host, path } = all[0]!;
     return [
       error(
-        `path:${route}`,
+        findingId(`path:${route}`, [...new Set(all.map(({ name }) => name))].join()),
         `The path ${path} on "${host}" is taken by ${joined(users)}.`,
         "Give each its own path.",
       ),

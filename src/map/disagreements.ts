@@ -1,5 +1,6 @@
 import { groupBy } from "../contracts/group-by.js";
 import { error, type Finding, warning } from "./finding.js";
+import { findingId } from "./finding-id.js";
 import { schemaDifferences } from "./schema-differences.js";
 import type { MappedCommand, MappedEvent } from "./system-map.js";
 import { type Declared, namesOf } from "./traffic.js";
@@ -23,9 +24,10 @@ export function disagreements(
     const sides = [...groupBy(ofField, ({ value }) => value)];
     if (sides.length === 1) return [];
     const said = sides.map(([value, side]) => `${value} in ${quoted(namesOf(side))}`);
+    const values = sides.map(([value, side]) => `${namesOf(side).join()}=${value}`);
     return [
       error(
-        `disagreement:${subject}/${field}`,
+        findingId(`disagreement:${subject}/${field}`, ...values),
         `The ${field} of ${what} is ${said.join(", but ")}.`,
         SHARE,
       ),
@@ -46,23 +48,32 @@ function schemaFindings(what: string, subject: string, copies: readonly Copy[]):
   const without = copies.filter(({ declaration }) => declaration.schema === null);
   const opaque = copies.filter(({ declaration }) => declaration.schema === "opaque");
   const findings: Finding[] = [];
-  const said: string[] = [];
+  const differs = (how: string, ...details: string[]): void => {
+    const own = findingId(id, ...details);
+    // A service has a copy of an event for each of its subscriptions.
+    if (findings.some((each) => each.id === own)) return;
+    findings.push(error(own, `The schema of ${what} differs: ${how}.`, SHARE));
+  };
   if (without.length > 0 && without.length < copies.length) {
     const others = copies.filter((copy) => !without.includes(copy));
-    said.push(`it is set in ${quoted(namesOf(others))}, but not in ${quoted(namesOf(without))}`);
+    differs(
+      `it is set in ${quoted(namesOf(others))}, but not in ${quoted(namesOf(without))}`,
+      `${namesOf(without).join()}=none`,
+    );
   }
   const [model, ...rest] = copies.flatMap(({ service, declaration: { schema } }) =>
     schema === null || schema === "opaque" ? [] : [{ name: service.name, schema }],
   );
   for (const { name, schema } of rest) {
-    const [difference] = schemaDifferences(model!.schema, schema);
-    if (difference)
-      said.push(
-        `${difference.place} is ${difference.first} in "${model!.name}", but ${difference.second} in "${name}"`,
+    for (const { place, first, second } of schemaDifferences(model!.schema, schema)) {
+      differs(
+        `${place} is ${first} in "${model!.name}", but ${second} in "${name}"`,
+        place,
+        `${model!.name}=${first}`,
+        `${name}=${second}`,
       );
+    }
   }
-  if (said.length > 0)
-    findings.push(error(id, `The schema of ${what} differs: ${said.join("; ")}.`, SHARE));
   if (opaque.length > 0 && namesOf(copies).length > 1) {
     findings.push(
       warning(

@@ -37,13 +37,7 @@ export function review(
     // Left in a CI script, either would hide the next real finding of that name.
     ...accept
       .filter((id) => !found.some((each) => each.id === id))
-      .map((id) =>
-        warning(
-          `unused:${id}`,
-          `--accept ${id} matches no finding.`,
-          "Remove it, or copy the id again.",
-        ),
-      ),
+      .map((id) => unusedAccept(id, found)),
     ...external
       .filter((name) => !names.includes(name))
       .map((name) =>
@@ -60,6 +54,21 @@ export function review(
     findings: sortedBy(findings, ({ level }) => String(LEVELS.indexOf(level))),
     services: since && changesSince(since, map),
   };
+}
+
+function unusedAccept(id: string, found: readonly Finding[]): Finding {
+  const narrower = found.filter((each) => each.id.startsWith(`${id}/`));
+  return narrower.length === 0
+    ? warning(
+        `unused:${id}`,
+        `--accept ${id} matches no finding.`,
+        "Remove it, or copy the id again.",
+      )
+    : warning(
+        `unused:${id}`,
+        `--accept ${id} accepts nothing: it is only the start of an id, and would let later changes pass too.`,
+        `Replace it with those that you mean: ${narrower.map((each) => `--accept ${each.id}`).join(" ")}`,
+      );
 }
 
 function externalNames(map: SystemMap): string[] {

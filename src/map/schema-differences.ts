@@ -9,8 +9,8 @@ export interface SchemaDifference {
   /** What each schema says there. */
   readonly first: string;
   readonly second: string;
-  /** Whether the second schema may refuse a payload that was written for the first. */
-  readonly isStricter: boolean;
+  /** What the second schema may do to a payload that was written for the first: refuse it, or drop a value. */
+  readonly harm: "refuses" | "drops" | undefined;
 }
 
 // Any other keyword is a note, as from Zod's meta(), or is compared field by field.
@@ -26,8 +26,6 @@ const BOUNDS = [
   ["minimum", "exclusiveMinimum"],
   ["maximum", "exclusiveMaximum"],
 ];
-// Shared definitions would multiply them without bound.
-const MOST_LISTED = 10;
 const UNIONS = ["anyOf", "oneOf"];
 
 /** Where two payload schemas ask for different things. Descriptions and order do not count. */
@@ -43,16 +41,7 @@ export function schemaDifferences(
     if (!known.has(b)) {
       // A recursive schema meets the pair again, and finds nothing new there.
       compared.set(a, known.set(b, []));
-      const all = compareUnions(a, b, place) ?? [
-        ...compareRules(plainRules(a), plainRules(b), place),
-        ...compareFields(a, b, place),
-      ];
-      known.set(b, [
-        ...new Set([
-          ...all.slice(0, MOST_LISTED),
-          ...all.filter((each) => each.isStricter).slice(0, 1),
-        ]),
-      ]);
+      known.set(b, distinct(compareUnions(a, b, place) ?? compareForms(a, b, place)));
     }
     return known.get(b)!;
   }
@@ -64,22 +53,45 @@ export function schemaDifferences(
   ): SchemaDifference[] | undefined {
     if (!unionIn(a) && !unionIn(b)) return undefined;
     const [ones, others] = [alternativesOf(firstRoot, a), alternativesOf(secondRoot, b)];
-    const table = ones.map((one) => others.map((other) => compare(one, other, place)));
-    const isSame =
-      table.every((row) => row.some((cell) => cell.length === 0)) &&
-      others.every((_, column) => table.some((row) => row[column]!.length === 0));
-    if (isSame) return [];
-    const isStricter = table.some((row) =>
-      row.every((cell) => cell.some((each) => each.isStricter)),
-    );
-    if (ones.length === others.length) {
-      const inPlace = table.flatMap((row, index) => row[index]!);
-      return inPlace.map((each) => ({ ...each, isStricter: isStricter && each.isStricter }));
-    }
-    const [first, second] = [ones, others].map(({ length }) =>
-      length === 1 ? "one form" : `${length} forms`,
-    );
-    return [{ place, first: first!, second: second!, isStricter }];
+    const tags = [
+      ...ones.map((one) => tagsOf(firstRoot, one)),
+      ...others.map((other) => tagsOf(secondRoot, other)),
+    ];
+    const tag = sharedTag(tags);
+    const nameOf = (root: JsonSchema, form: JsonSchema): string => {
+      const value = tag === undefined ? undefined : tagsOf(root, form).get(tag);
+      return value === undefined ? formName(form) : `${tag}=${value}`;
+    };
+    const matched = new Set<JsonSchema>();
+    const changed = ones.flatMap((one, index): SchemaDifference[] => {
+      const name = nameOf(firstRoot, one);
+      const namesakes = ones.filter((each) => nameOf(firstRoot, each) === name).length;
+      const own = `${place}(${name}${namesakes > 1 ? ` ${index + 1}` : ""})`;
+      // A payload's only object, as in a nullable one, needs no name.
+      const isAlone = ones.filter((each) => each.type === one.type).length === 1;
+      const pairs = others
+        .map((other) => ({ other, found: compare(one, other, isAlone ? place : own) }))
+        .filter(({ other, found }) => harmsIn(found) === 0 || nameOf(secondRoot, other) === name)
+        .sort((x, y) => harmsIn(x.found) - harmsIn(y.found) || x.found.length - y.found.length);
+      if (!pairs[0]) return [{ place: own, first: "allowed", second: "refused", harm: "refuses" }];
+      for (const pair of pairs) {
+        if (pair === pairs[0] || pair.found.length === 0) matched.add(pair.other);
+      }
+      return pairs[0].found;
+    });
+    const added = others
+      .filter((other) => !matched.has(other))
+      .map((other) => `${place}(${nameOf(secondRoot, other)})`)
+      .map((own) => ({ place: own, first: "refused", second: "allowed", harm: undefined }));
+    return [...changed, ...added];
+  }
+
+  function compareForms(a: JsonSchema, b: JsonSchema, place: string): SchemaDifference[] {
+    const [one, other] = [plainRules(a), plainRules(b)];
+    // Where no value has both types, the other differences only follow from that.
+    if (areDisjoint(one.type, other.type))
+      return compareRules({ type: one.type }, { type: other.type }, place);
+    return [...compareRules(one, other, place), ...compareFields(a, b, place)];
   }
 
   function compareRules(a: JsonSchema, b: JsonSchema, place: string): SchemaDifference[] {
@@ -105,7 +117,9 @@ export function schemaDifferences(
         return [];
       const say = (value: unknown): string =>
         value === undefined ? `no ${keyword}` : `${keyword} ${JSON.stringify(value)}`;
-      return [{ place, first: say(one), second: say(other), isStricter: !isLooser(keyword, a, b) }];
+      const dropsOthers = keyword === "additionalProperties" && one !== false && stripsUnknown(b);
+      const harm = dropsOthers ? "drops" : isLooser(keyword, a, b) ? undefined : "refuses";
+      return [{ place, first: say(one), second: say(other), harm }];
     });
   }
 
@@ -113,15 +127,70 @@ export function schemaDifferences(
     return keysOf(fieldsOf(a), fieldsOf(b)).flatMap((field) => {
       const [first, second] = [presenceOf(a, field), presenceOf(b, field)];
       const [one, other] = [schemaOfField(a, field), schemaOfField(b, field)];
-      const inner = one && other ? compare(one, other, `${place}.${field}`) : [];
+      const own = /^\w+$/.test(field) ? `${place}.${field}` : `${place}[${JSON.stringify(field)}]`;
+      const inner = one && other ? compare(one, other, own) : [];
       if (first === second) return inner;
-      const isStricter =
-        second === "required" || (second === "absent" && b.additionalProperties === false);
-      return [{ place: `${place}.${field}`, first, second, isStricter }, ...inner];
+      const harm =
+        second === "absent" ? harmOfRemoval(a, b) : second === "required" ? "refuses" : undefined;
+      return [{ place: own, first, second, harm }, ...inner];
     });
   }
 
   return compare(firstRoot, secondRoot, "data");
+}
+
+// Shared definitions would multiply them without bound.
+function distinct(differences: readonly SchemaDifference[]): SchemaDifference[] {
+  return [...new Map(differences.map((each) => [JSON.stringify(each), each])).values()];
+}
+
+function harmsIn(differences: readonly SchemaDifference[]): number {
+  return differences.filter(({ harm }) => harm).length;
+}
+
+function harmOfRemoval(a: JsonSchema, b: JsonSchema): SchemaDifference["harm"] {
+  if (b.additionalProperties === false) return "refuses";
+  // A value that is passed on under its old name is lost to a handler that reads the new one.
+  const mayBeRenamed = Object.keys(fieldsOf(b)).some((field) => presenceOf(a, field) === "absent");
+  return stripsUnknown(b) || mayBeRenamed ? "drops" : undefined;
+}
+
+/** Zod's and Valibot's plain objects do, and their JSON Schema then says nothing of other fields. */
+function stripsUnknown({ properties, additionalProperties }: JsonSchema): boolean {
+  return isRecord(properties) && additionalProperties === undefined;
+}
+
+/** An object's fields that have one fixed value. */
+function tagsOf(root: JsonSchema, { properties }: JsonSchema): Map<string, string> {
+  const fields = Object.entries(isRecord(properties) ? properties : {});
+  return new Map(
+    fields.flatMap(([field, schema]) => {
+      const values = plainRules(follow(root, schema)).enum;
+      return Array.isArray(values) && values.length === 1
+        ? [[field, JSON.stringify(values[0])] as const]
+        : [];
+    }),
+  );
+}
+
+/** The field that tells most of a union's forms apart. */
+function sharedTag(forms: readonly Map<string, string>[]): string | undefined {
+  const variety = (field: string): number => new Set(forms.map((tags) => tags.get(field))).size;
+  const fields = sortedBy(new Set(forms.flatMap((tags) => [...tags.keys()])), String);
+  return fields.sort((x, y) => variety(y) - variety(x))[0];
+}
+
+function formName(form: JsonSchema): string {
+  if (form.const !== undefined) return JSON.stringify(form.const);
+  return typeof form.type === "string" ? form.type.replace("integer", "number") : "other";
+}
+
+function areDisjoint(one: unknown, other: unknown): boolean {
+  if (one === undefined || other === undefined) return false;
+  const [ones, others] = [one, other].map((types) =>
+    [types].flat().map((type) => formName({ type })),
+  );
+  return !ones!.some((type) => others!.includes(type));
 }
 
 function follow(root: JsonSchema, start: unknown): JsonSchema {

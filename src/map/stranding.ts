@@ -1,6 +1,7 @@
 import { paired } from "./changes.js";
 import { cloudName, type OwningList } from "./cloud-resources.js";
 import { error, type Finding, warning } from "./finding.js";
+import { findingId } from "./finding-id.js";
 import { schemaDifferences } from "./schema-differences.js";
 import type {
   MappedCommand,
@@ -95,7 +96,10 @@ function movedBroker(was: MappedService, is: MappedService): Finding[] {
       : "from its own store to a named hub";
   return [
     error(
-      `broker:${name}`,
+      findingId(
+        `broker:${name}`,
+        isMoved ? `${broker} to ${is.broker}` : `${hub} to ${is.hub} hub`,
+      ),
       `"${name}" moves ${move}. What waits in the old ${broker === "builtin" ? "hub" : "broker"} stays there, and so do the services that have not moved.`,
       "Set the new broker up, with every subscription.",
       "Stop sending and publishing.",
@@ -138,7 +142,7 @@ function lostLanes(was: MappedService, is: MappedService, list: OwningList): Fin
       if ("event" in old && "event" in now && old.event.name !== now.event.name) {
         return [
           error(
-            `replaced:${service}/${name}`,
+            findingId(`replaced:${service}/${name}`, `${old.event.name} to ${now.event.name}`),
             `The ${what} turns from "${old.event.name}" to "${now.event.name}". Its route would refuse the events that wait for it.`,
             ...replace,
           ),
@@ -148,7 +152,7 @@ function lostLanes(was: MappedService, is: MappedService, list: OwningList): Fin
       if (was.broker !== is.broker || from === to) return [];
       return [
         error(
-          `replaced:${service}/${name}`,
+          findingId(`replaced:${service}/${name}`, `${from} to ${to}`),
           `The ${what} moves from "${from}" to "${to}" in the cloud, through a new prefix or orderKey. Its messages and subscribers would stay behind.`,
           ...replace,
         ),
@@ -199,7 +203,7 @@ function changedRoute(
   if (old.path === now.path) return findings;
   // No stored message holds a path, so what waits follows the declaration.
   const moved = warning(
-    `moved:${service}/${name}`,
+    findingId(`moved:${service}/${name}`, `${old.path} to ${now.path}`),
     `The route of "${name}" on "${service}" moves from ${old.path} to ${now.path}. Pending messages follow, but fail for as long as the two ends differ.`,
     `Deploy "${service}" with the handler mounted on both paths.`,
     "Deploy the relays that post to it, and apply Terraform if it changes.",
@@ -224,21 +228,30 @@ function changedSchema(
   if (old === null || old === "opaque" || now === "opaque") {
     return [
       warning(
-        id,
+        findingId(id, "uncompared"),
         `The schema of ${what} cannot be compared with what it was, and may refuse pending messages.`,
         ...steps,
       ),
     ];
   }
-  const stricter = schemaDifferences(old, now).find(({ isStricter }) => isStricter);
-  if (!stricter) return [];
-  return [
-    error(
-      id,
-      `The schema of ${what} may refuse pending messages until they are dead letters: ${stricter.place} was ${stricter.first}, and is now ${stricter.second}.`,
-      ...steps,
-    ),
-  ];
+  return schemaDifferences(old, now).flatMap(({ place, first, second, harm }) => {
+    if (!harm) return [];
+    const own = findingId(id, place, `${first} to ${second}`);
+    const change = `${place} was ${first}, and is now ${second}`;
+    return harm === "refuses"
+      ? error(
+          own,
+          `The schema of ${what} may refuse pending messages until they are dead letters: ${change}.`,
+          ...steps,
+        )
+      : error(
+          own,
+          `The schema of ${what} may drop a value from pending messages, so that the handler runs without it: ${change}.`,
+          "Keep the old field in the schema beside any new one, and let the handler read both.",
+          "Make every producer stop writing the old one.",
+          "Remove it once no older message is pending or dead.",
+        );
+  });
 }
 
 function changedTarget(
@@ -249,7 +262,7 @@ function changedTarget(
   if (old.to === to) return [];
   return [
     warning(
-      `retargeted:${service}/${name}`,
+      findingId(`retargeted:${service}/${name}`, `${old.to} to ${to}`),
       `The command "${name}" of "${service}" turns from "${old.to}" to "${to}". Pending messages follow, and one that "${old.to}" handled but did not acknowledge would run again.`,
       `Deploy the route on "${to}".`,
       drained(service, name),
@@ -263,7 +276,7 @@ function changedOrder(service: string, old: MappedEvent, now: MappedEvent): Find
   if (was === is || !now.orderKey) return [];
   return [
     warning(
-      `reordered:${service}/${now.name}`,
+      findingId(`reordered:${service}/${now.name}`, `${was} to ${is}`),
       `The orderKey of "${now.name}" in "${service}" turns from ${was} to ${is}. Pending messages keep the key that they were written with, so new ones may overtake them.`,
       "If that matters, stop sending it until nothing is pending or dead, in the subscribers too, and then deploy.",
     ),

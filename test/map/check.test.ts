@@ -45,7 +45,7 @@ test.each<[string, System, string[]]>([
   [
     "two publishers",
     { a: { publishes: [paid] }, b: { publishes: [paid], subscribes: [ship] } },
-    ["error publishers:paid"],
+    ["error publishers:paid/a,b"],
   ],
   [
     "a command on a subscription's path",
@@ -53,7 +53,7 @@ test.each<[string, System, string[]]>([
       shop: { sends: [chargeWith({ path: "/ship" })], publishes: [paid] },
       billing: { subscribes: [ship] },
     },
-    ["error unreceived:billing/charge", "error path:billing/ship"],
+    ["error unreceived:billing/charge", "error path:billing/ship/ship,charge"],
   ],
   [
     "one name for two commands",
@@ -63,12 +63,12 @@ test.each<[string, System, string[]]>([
       billing: { receives: [charge] },
       mail: { receives: [toMail] },
     },
-    ["error name:charge"],
+    ["error name:charge/billing,mail"],
   ],
   [
     "one name for a command and an event",
     { shop: own("shop"), b: { publishes: [event("clean-up")] } },
-    ["warning unsubscribed:clean-up", "error name:clean-up"],
+    ["warning unsubscribed:clean-up", "error name:clean-up/shop,event"],
   ],
   [
     "an event across brokers",
@@ -112,18 +112,18 @@ test("a disagreement names the field, and who says what", () => {
     schema: z.object({ id: z.string() }),
   };
   expect(between(sent, { schema: z.object({ id: z.number() }) })).toEqual({
-    "error disagreement:billing/charge/path": `The path of command "charge" is /charge in "billing", but /v2 in "shop".`,
-    "error disagreement:billing/charge/orderKey": `The orderKey of command "charge" is none in "billing", but data.id in "shop".`,
-    "error disagreement:billing/charge/timeout": `The timeout of command "charge" is 1m in "billing", but 90s in "shop".`,
-    "error disagreement:billing/charge/schema": `The schema of command "charge" differs: data.id is type "number" in "billing", but type "string" in "shop".`,
+    "error disagreement:billing/charge/path/billing=charge/shop=v2-13f1113f": `The path of command "charge" is /charge in "billing", but /v2 in "shop".`,
+    "error disagreement:billing/charge/orderKey/billing=none/shop=data.id": `The orderKey of command "charge" is none in "billing", but data.id in "shop".`,
+    "error disagreement:billing/charge/timeout/billing=1m/shop=90s": `The timeout of command "charge" is 1m in "billing", but 90s in "shop".`,
+    "error disagreement:billing/charge/schema/data.id/billing=type-number/shop=type-string": `The schema of command "charge" differs: data.id is type "number" in "billing", but type "string" in "shop".`,
   });
   expect(Object.keys(between({ schema: z.string() }, {}))).toEqual([
-    "error disagreement:billing/charge/schema",
+    "error disagreement:billing/charge/schema/billing=none",
   ]);
   const typed = event("paid", { schema: z.object({ id: z.string() }) });
   const copy = subscription("ship", { event: event("paid", { schema: z.object({}) }), path: "/" });
   expect(findingsOf(mapOf({ a: { publishes: [typed] }, b: { subscribes: [copy] } }))).toEqual({
-    "error disagreement:paid/schema": `The schema of event "paid" differs: data.id is required in "a", but absent in "b".`,
+    "error disagreement:paid/schema/data.id/a=required/b=absent": `The schema of event "paid" differs: data.id is required in "a", but absent in "b".`,
   });
 });
 

@@ -84,13 +84,13 @@ test.each<[string, System, string[]]>([
   [
     "a renamed event",
     systemOf(charge, subscription("ship", { event: event("settled"), path: "/ship" }) as never),
-    ["error removed:billing/paid", "error replaced:shop/ship"],
+    ["error removed:billing/paid", "error replaced:shop/ship/paid-to-settled"],
   ],
   ["a renamed service", { billing: BEFORE.billing!, store: BEFORE.shop! }, ["error removed:shop"]],
   [
     "a moved route",
     systemOf(command("charge", { to: "billing", path: "/v2" })),
-    ["warning moved:billing/charge"],
+    [expect.stringMatching(/^warning moved:billing\/charge\/charge-to-v2-/)],
   ],
   [
     "another receiver",
@@ -98,18 +98,22 @@ test.each<[string, System, string[]]>([
       ...BEFORE,
       shop: { sends: [command("charge", { to: "bank", path: "/charge" })], subscribes: [ship] },
     },
-    ["warning retargeted:shop/charge"],
+    ["warning retargeted:shop/charge/billing-to-bank"],
   ],
-  ["a new order key", systemOf(charge, keyed("id")), ["warning reordered:billing/paid"]],
+  [
+    "a new order key",
+    systemOf(charge, keyed("id")),
+    ["warning reordered:billing/paid/none-to-data.id"],
+  ],
   [
     "another broker",
     { ...BEFORE, shop: { ...BEFORE.shop, broker: onAws() } },
-    ["error broker:shop"],
+    ["error broker:shop/builtin-to-aws"],
   ],
   [
     "another hub",
     { ...BEFORE, billing: { ...BEFORE.billing, broker: builtin() } },
-    ["error broker:billing"],
+    ["error broker:billing/named-to-own-hub"],
   ],
 ])("--since judges %s", (_, after, expected) => {
   expect(ids(mapOf(BEFORE), mapOf(after))).toEqual(expected);
@@ -118,21 +122,27 @@ test.each<[string, System, string[]]>([
 test("on AWS, a prefix or a first order key replaces the resources, and another key does not", () => {
   const on = (system: System, prefix?: string) => mapOf(system, { broker: onAws(prefix) });
   const replaced = [
-    "error replaced:billing/paid",
-    "error replaced:shop/charge",
-    "error replaced:shop/ship",
+    "error replaced:billing/paid/paid-to-v2-paid",
+    "error replaced:shop/charge/shop--charge-to-v2-shop--charge",
+    "error replaced:shop/ship/shop--ship-to-v2-shop--ship",
   ];
   expect(ids(on(BEFORE), on(BEFORE, "v2-"))).toEqual(replaced);
   const [byId, byUser] = [on(systemOf(charge, keyed("id"))), on(systemOf(charge, keyed("user")))];
-  expect(ids(byId, on(BEFORE))).toEqual([replaced[0], replaced[2]]);
-  expect(ids(byId, byUser)).toEqual(["warning reordered:billing/paid"]);
+  expect(ids(byId, on(BEFORE))).toEqual([
+    "error replaced:billing/paid/paid.fifo-to-paid",
+    "error replaced:shop/ship/shop--ship.fifo-to-shop--ship",
+  ]);
+  expect(ids(byId, byUser)).toEqual(["warning reordered:billing/paid/data.id-to-data.user"]);
 });
 
 test("commands follow their outbox to a cloud, but not back", () => {
   const [local, cloud] = [{}, { broker: onAws() }].map((shared) =>
     mapOf({ shop: { sends: [charge] } }, shared),
   );
-  expect([ids(local!, cloud!), ids(cloud!, local!)]).toEqual([[], ["error broker:shop"]]);
+  expect([ids(local!, cloud!), ids(cloud!, local!)]).toEqual([
+    [],
+    ["error broker:shop/aws-to-builtin"],
+  ]);
 });
 
 test("a route may go once nobody sends to it", () => {
@@ -150,7 +160,7 @@ test.each<[string, z.ZodType, z.ZodType, boolean]>([
   ["a required field", z.object({}), z.object({ a: text }), true],
   ["an optional field", z.object({}), z.object({ a: text.optional() }), false],
   ["a field with a default", z.object({}), z.object({ a: text.default("") }), false],
-  ["a dropped field", z.object({ a: text }), z.object({}), false],
+  ["a dropped field", z.object({ a: text }), z.object({}), true],
   ["a field dropped from a strict object", z.strictObject({ a: text }), z.strictObject({}), true],
   ["another type", z.array(text), z.array(z.number()), true],
   ["more choices", z.enum(["a"]), z.enum(["a", "b"]), false],
@@ -194,7 +204,8 @@ test.each<[string, z.ZodType, z.ZodType, boolean]>([
   const [was, is] = [before, after].map((schema) =>
     mapOf({ billing: { receives: [command("charge", { to: "billing", path: "/", schema })] } }),
   );
-  expect(ids(was!, is!)).toEqual(strands ? ["error schema:billing/charge"] : []);
+  const subjects = new Set(ids(was!, is!).map((id) => id.split("/data")[0]));
+  expect([...subjects]).toEqual(strands ? ["error schema:billing/charge"] : []);
   expect(changesSince(was!, is!)[0]!.state).toBe("changed");
 });
 
