@@ -1,5 +1,5 @@
 import type { Route } from "../contracts/declarations.js";
-import { describeError, isGiveUp } from "../contracts/errors.js";
+import { isGiveUp } from "../contracts/errors.js";
 import { withDefaults } from "../contracts/flow.js";
 import { checkOptionNames, invalidOption } from "../contracts/options.js";
 import { resume, traceIn } from "../identity/context.js";
@@ -13,6 +13,7 @@ import type { Logger } from "../ports/logger.js";
 import type { Inbox, InboxKey, Turn } from "../ports/store.js";
 import { Fates } from "../telemetry/fates.js";
 import { traceProcessing } from "../telemetry/processing.js";
+import { describeFailure } from "../telemetry/redact.js";
 import { hasSdk } from "../telemetry/sdk.js";
 import { accept, admit, type Door } from "./admit.js";
 import { answeringProbes } from "./answer-probe.js";
@@ -95,11 +96,11 @@ export function createHandler(
 
     const turn = await waitForTurn(tryOnce, signal).catch((error: unknown) => {
       if (isGiveUp(error)) {
-        refuse(new Problem(422, "GAVE_UP", describeError(error), { [GIVE_UP_HEADER]: "1" }));
+        refuse(new Problem(422, "GAVE_UP", describeFailure(error), { [GIVE_UP_HEADER]: "1" }));
       }
       if (!hasRun) throw inboxUnavailable(error);
       fates.handlerFailed(withAllHeaders(arrival), attempt, error);
-      throw new Problem(500, "HANDLER_FAILED", describeError(error));
+      throw new Problem(500, "HANDLER_FAILED", describeFailure(error));
     });
     if (turn === "duplicate") fates.duplicate(toMessage(arrival));
     if (turn === "busy") {

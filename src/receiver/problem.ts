@@ -1,6 +1,7 @@
 import { STATUS_CODES } from "node:http";
-import { describeError, TwinboxError } from "../contracts/errors.js";
+import { TwinboxError } from "../contracts/errors.js";
 import { UNAVAILABLE_HEADER } from "../message/http-binding.js";
+import { describeFailure } from "../telemetry/redact.js";
 
 /** Ends a request with an RFC 9457 answer. Its message is the `detail` that the caller reads. */
 export class Problem extends Error {
@@ -37,5 +38,5 @@ export function unavailable(detail: string, cause: unknown): Problem {
 }
 
 export function inboxUnavailable(cause: unknown): Problem {
-  return unavailable(`The inbox is out of reach: ${describeError(cause)}`, cause);
+  return unavailable(`The inbox is out of reach: ${describeFailure(cause)}`, cause);
 }

@@ -1,6 +1,7 @@
-import { describeError, TwinboxError } from "../contracts/errors.js";
+import { TwinboxError } from "../contracts/errors.js";
 import { invalidOption, isName } from "../contracts/options.js";
 import type { Logger } from "../ports/logger.js";
+import { describeFailure } from "../telemetry/redact.js";
 import { Problem, unavailable } from "./problem.js";
 
 const REFUSAL_LOG_MS = 10_000;
@@ -22,7 +23,12 @@ export function refusalLog(logger: Logger, fields: object): (problem: Problem) =
   return ({ status, cause }) => {
     if (cause === undefined) return;
     if (performance.now() - loggedAt < REFUSAL_LOG_MS) return void heldBack++;
-    const line = { ...fields, status, error: describeError(cause), ...(heldBack && { heldBack }) };
+    const line = {
+      ...fields,
+      status,
+      error: describeFailure(cause),
+      ...(heldBack && { heldBack }),
+    };
     [loggedAt, heldBack] = [performance.now(), 0];
     logger[status < 500 ? "warn" : "error"](line, "A request was refused");
   };

@@ -5,7 +5,7 @@ import type { Message } from "../message/message.js";
 import type { Logger } from "../ports/logger.js";
 import { deaths } from "./channels.js";
 import { instruments } from "./instruments.js";
-import { redact, safeError } from "./redact.js";
+import { describeSafeError, redact, safeError } from "./redact.js";
 import { hasSdk } from "./sdk.js";
 import { attributesOf, endSpan, type Place, startSpan } from "./spans.js";
 
@@ -30,7 +30,7 @@ export class Fates {
       ...this.#fieldsOf(message),
       attempt,
       get error() {
-        return describeError(this.err);
+        return describeSafeError(this.err);
       },
       get err() {
         return (safe ??= safeError(thrown, message));

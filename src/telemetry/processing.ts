@@ -3,7 +3,7 @@ import { carriedBy, type Route } from "../contracts/declarations.js";
 import { traceOf, withTrace } from "../identity/context.js";
 import type { Message } from "../message/message.js";
 import { instruments } from "./instruments.js";
-import { safeError } from "./redact.js";
+import { describeSafeError, safeError } from "./redact.js";
 import { attributesOf, endSpan, errorTypeOf, secondsSince, startSpan, withError } from "./spans.js";
 
 const PROCESS = { name: "process", type: "process", kind: otel.SpanKind.CONSUMER } as const;
@@ -41,7 +41,7 @@ export async function traceProcessing<Given>(
     } catch (error) {
       if (span.isRecording()) {
         const isLarge = message.payload.length > LONGEST_REDACTED;
-        span.recordException(isLarge ? { name: errorTypeOf(error) } : safeError(error, message));
+        span.recordException(isLarge ? { name: errorTypeOf(error) } : exceptionOf(error, message));
       }
       throw error;
     }
@@ -61,4 +61,10 @@ export async function traceProcessing<Given>(
     processDuration.record(secondsSince(startedAt), attributes);
     endSpan(span, errorType);
   }
+}
+
+// A span's exception has no place for causes but its message.
+function exceptionOf(thrown: unknown, message: Message): Error {
+  const safe = safeError(thrown, message);
+  return Object.assign(safe, { message: describeSafeError(safe) });
 }

@@ -2,12 +2,12 @@ import { types } from "node:util";
 import { describeError } from "../contracts/errors.js";
 import { parseJson } from "../message/json.js";
 import type { Message } from "../message/message.js";
+import { chainOf, joinReasons, type Link } from "./causes.js";
+import { HIDDEN } from "./database-errors.js";
 
 /** The parts of a message that no log or span may quote. */
 export type Private = Partial<Pick<Message, "payload" | "context" | "headers" | "orderKey">>;
 
-const HIDDEN = "[redacted]";
-const MOST_CAUSES = 3;
 const MOST_FRAMES = 20;
 // An IP address is one word, or any 0 or 1 in a payload would cut it up.
 const WORD = /\d{1,3}(?:\.\d{1,3}){3}\b|[\p{L}\p{N}]+/gu;
@@ -37,32 +37,50 @@ export function redact(text: string, message: Private): string {
   return /^HTTP \d+$/.test(rest) ? rest : valueHider(message)(rest);
 }
 
+/** A failure with its causes, as it is answered and stored. Text that the handler wrote stays whole. */
+export function describeFailure(thrown: unknown): string {
+  return joinReasons(
+    chainOf(thrown).map(({ error, reason }) =>
+      error === thrown ? reason : withoutSecrets(describeError(reason)),
+    ),
+  );
+}
+
 /** A copy with a redacted message, code, stack and causes. Other properties may hold a whole request. */
 export function safeError(thrown: unknown, message: Private = {}): Error {
   const withoutValues = valueHider(message);
   const clean = (text: string): string => withoutValues(withoutSecrets(describeError(text)));
 
-  function copy(error: unknown, depth: number): Error {
+  function copy(cause: Error | undefined, { error, reason }: Link): Error {
     if (!(error instanceof Error || types.isNativeError(error))) {
-      const text = typeof error === "string" ? clean(error) : `A thrown ${typeof error}`;
-      return Object.assign(new Error(text), { stack: `Error: ${text}` });
+      const text = typeof error === "string" ? clean(reason) : `A thrown ${typeof error}`;
+      return Object.assign(new Error(text, cause && { cause }), { stack: `Error: ${text}` });
     }
-    const { name, code, cause } = error as Error & { code?: unknown };
+    const { name, code } = error as Error & { code?: unknown };
     // Later lines are where libraries print the values at fault.
-    const text = clean(String(error.message).trim().split("\n", 1)[0] || describeError(error));
-    const hasCause = cause !== undefined && depth < MOST_CAUSES;
-    return Object.assign(new Error(text, hasCause ? { cause: copy(cause, depth + 1) } : {}), {
+    const text = clean(reason.trim().split("\n", 1)[0]!);
+    return Object.assign(new Error(text, cause && { cause }), {
       name,
       stack: [`${name}: ${text}`, ...framesOf(error)].join("\n"),
       ...((typeof code === "string" || typeof code === "number") && { code: clean(`${code}`) }),
     });
   }
-  return copy(thrown, 0);
+  return chainOf(thrown).reduceRight(copy, undefined)!;
+}
+
+/** The messages of a `safeError` and its causes, in one line. */
+export function describeSafeError(safe: Error): string {
+  const reasons: string[] = [];
+  for (let link: unknown = safe; link instanceof Error; link = link.cause)
+    reasons.push(link.message);
+  return joinReasons(reasons);
 }
 
 function framesOf({ stack, message }: Error): string[] {
-  const lines = String(stack).replace(String(message), "").split("\n");
-  return lines.filter((line) => line.startsWith("    at ")).slice(0, MOST_FRAMES);
+  // A value in the message may look like a frame.
+  const isFrame = (line: string): boolean =>
+    line.startsWith("    at ") && !String(message).includes(line);
+  return String(stack).split("\n").filter(isFrame).slice(0, MOST_FRAMES);
 }
 
 function valueHider(message: Private): (text: string) => string {

@@ -10,6 +10,7 @@ import { storeConformance } from "../stores/store-conformance.js";
 import { hasPostgres, postgresDatabase, testPool } from "../support/databases.js";
 import { jobRequest, outcomeOf } from "../support/requests.js";
 import { eventually, latch } from "../support/services.js";
+import { postgresErrors, toolErrors } from "./errors-suite.js";
 import { sharedGround } from "./postgres-ground.js";
 import { onPostgres } from "./postgres-suite.js";
 import { job, refused, setUp, shopOn } from "./shop.js";
@@ -33,7 +34,10 @@ describe.skipIf(!hasPostgres)("on PostgreSQL", () => {
     postgresJs,
   ]) {
     onPostgres(tool, emptied);
+    postgresErrors(tool, emptied);
   }
+
+  toolErrors(emptied);
 
   async function start() {
     const ground = await emptied();

@@ -8,6 +8,7 @@ import { sqlite, type SqliteDatabase } from "twinbox/sqlite";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { storeConformance } from "../stores/store-conformance.js";
 import { tempFolder } from "../support/databases.js";
+import { sqliteErrors } from "./errors-suite.js";
 import { type Ground, job, setUp, shopOn } from "./shop.js";
 import { attempt, giving, joining } from "./suite.js";
 import { drizzleOnBetterSqlite, drizzleOnLibsql } from "./tools/drizzle.js";
@@ -55,6 +56,7 @@ for (const [tool, driver] of [
   describe(tool.name, () => {
     joining(tool, () => groundOn(driver));
     if (tool !== drizzleOnLibsql) giving(tool, () => groundOn(driver));
+    sqliteErrors(tool, () => groundOn(driver));
 
     test("a transaction that SQLite has rolled back by itself takes no message", async () => {
       const { own, shop, stored } = await setUp(tool, await groundOn(driver), (own) => own.plain());

@@ -101,11 +101,8 @@ test.for([400, 503])("the body of a receiver's %i stays out of the log", async (
 });
 
 test.for([
-  [
-    `Failed query: insert into "users" values ($1)\nparams: canary`,
-    `Failed query: insert into "users" values ($1)`,
-  ],
-  [`E11000 dup key: { email: "canary@example.com" }`, `E11000 dup key: { email: "[redacted]" }`],
+  [`Failed query: insert into "users" values ($1)\nparams: canary`, "A query failed"],
+  [`E11000 dup key: { email: "canary@example.com" }`, "E11000 dup key: [redacted]"],
   [
     "GET https://me:canary@host/a?key=canary failed",
     "GET https://[redacted]@host/a?[redacted] failed",
@@ -196,7 +193,9 @@ test("a line that is held back never reads its payload", () => {
     outage.report("No canary", message);
   }
   vi.advanceTimersByTime(60_000);
-  expect(recorder.lines.map(({ fields }) => fields.error)).toEqual(Array(45).fill("No [redacted]"));
+  expect(recorder.lines.map(({ fields }) => fields.error)).toEqual(
+    Array(45).fill(expect.stringMatching(/^No \[redacted\](; caused by: why)?$/)),
+  );
   expect(read).toHaveBeenCalledTimes(45);
 });
 
