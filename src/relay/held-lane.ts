@@ -1,7 +1,5 @@
 import type { LanePlan } from "../ports/broker.js";
 import type { RelayConnection } from "../ports/relay-connection.js";
-import { brokerCourier, type Courier } from "./courier.js";
-import { httpCourier } from "./http-courier.js";
 import { LaneRunner, type Tally } from "./lane-runner.js";
 import type { Tenure } from "./lease-keeper.js";
 import { QueueReader, type QueueTiming } from "./queue-reader.js";
@@ -131,7 +129,7 @@ export class HeldLane {
         },
       },
       connection: this.#reader ?? connection,
-      courier: this.#courier(),
+      courier: setup.courierFor(plan, tenure),
       limits: binding.limits,
       logger,
       tally,
@@ -139,13 +137,5 @@ export class HeldLane {
     });
     this.#runner = runner;
     runner.wake();
-  }
-
-  #courier(): Courier {
-    const { setup, plan, tenure } = this.parts;
-    const { destination, flow } = plan;
-    if (destination.kind === "broker") return brokerCourier(destination, tenure.lease);
-    const token = (): Promise<string> => setup.credentials.token(destination.service);
-    return httpCourier(setup.urlOf(destination), flow, token);
   }
 }

@@ -4,7 +4,6 @@ import type { Queue, Receipt } from "../ports/queue.js";
 import type { Outcome } from "../ports/relay-connection.js";
 import { backoff } from "./backoff.js";
 import { Bridge } from "./bridge.js";
-import { httpCourier } from "./http-courier.js";
 import { LaneRunner } from "./lane-runner.js";
 import { LeaseKeeper, storedLength, type Tenure } from "./lease-keeper.js";
 import { OutageDetector } from "./outage-detector.js";
@@ -37,7 +36,7 @@ export async function deliverBatch(
   deadline: number,
   isPaused: () => boolean,
 ): Promise<Receipt[]> {
-  const { lane, queue, store, destination } = plan;
+  const { lane, queue, store } = plan;
   const { calls, ...share } = queue.share;
   const flow = { ...plan.flow, ...share };
   const endsAt = deadline - TIDY_UP_MS;
@@ -80,9 +79,7 @@ export async function deliverBatch(
       read: async () => ({ rows: bridge.rows, cursor: undefined, more: false }),
       settle: (_, outcomes) => bridge.settle(outcomes.map(paused)).then(() => true),
     },
-    courier: httpCourier(setup.urlOf(destination), flow, () =>
-      setup.credentials.token(destination.service),
-    ),
+    courier: setup.courierFor({ ...plan, flow }, tenure),
     detector: detectors.get(plan),
     limits: setup.binding.limits,
     logger: setup.logger,

@@ -1,8 +1,17 @@
 import type { Contract } from "../contracts/ownership.js";
-import type { Binding, RouteDestination } from "../ports/broker.js";
+import type { Binding, LanePlan } from "../ports/broker.js";
 import type { Credentials } from "../ports/identity.js";
+import type { Lease } from "../ports/lane.js";
 import type { Logger } from "../ports/logger.js";
 import type { Store } from "../ports/store.js";
+import type { Courier } from "./courier.js";
+
+/** A relay's hold on a lane. */
+export interface Holding {
+  readonly lease: Lease;
+  /** By `performance.now()`. From then on a courier starts no request by itself. It may change. */
+  readonly endsAt: number;
+}
 
 /** What a service gives its relays. */
 export interface RelaySetup {
@@ -14,5 +23,6 @@ export interface RelaySetup {
   readonly logger: Logger;
   /** How long inbox records are kept, in milliseconds. */
   readonly inboxKeep: number;
-  urlOf(destination: RouteDestination): URL;
+  /** Makes what takes a lane's rows to its destination, whether a route or a broker. */
+  courierFor(plan: LanePlan, holding: Holding): Courier;
 }

@@ -5,7 +5,7 @@ import { retrySpan, withDefaults } from "../contracts/flow.js";
 import { checkName, checkOptionNames, invalidOption, invalidType } from "../contracts/options.js";
 import { checkContract, type Contract } from "../contracts/ownership.js";
 import { builtinIdentity } from "../identity/builtin-identity.js";
-import type { UrlOf } from "../ports/broker.js";
+import type { RouteDestination, UrlOf } from "../ports/broker.js";
 import type { Identity } from "../ports/identity.js";
 import type { Logger } from "../ports/logger.js";
 import type { Work } from "../receiver/create-handler.js";
@@ -13,6 +13,7 @@ import type { HandlerOptions } from "../receiver/handler-types.js";
 import type { RelaySetup } from "../relay/relay-setup.js";
 import { consoleLogger } from "../telemetry/console-logger.js";
 import { restrainedLogger } from "../telemetry/restrained-logger.js";
+import { couriers } from "./couriers.js";
 import { isDeclarationsOnly } from "./declarations-only.js";
 import type { ServiceOptions } from "./service-types.js";
 import { parseUrls, urlOf, type Urls, withStandInUrls } from "./urls.js";
@@ -28,6 +29,7 @@ export interface Wiring extends RelaySetup {
   readonly identity: Identity;
   /** The latest handler of each path, for the test kit. */
   readonly handlers: Map<string, HandlerRecipe>;
+  urlOf(destination: RouteDestination): URL;
 }
 
 export interface HandlerRecipe {
@@ -69,6 +71,7 @@ export function wire(options: ServiceOptions): Wiring {
     : parseUrls(options.urls ?? {});
   const routeUrl: UrlOf = ({ service, path }) => urlOf(urls, service, path);
   const binding = broker.bind(contract, store, routeUrl);
+  const credentials = identity.bind({ name, urls });
   const wiring: Wiring = {
     service: name,
     contract,
@@ -77,11 +80,12 @@ export function wire(options: ServiceOptions): Wiring {
     binding,
     identity,
     handlers: new Map(),
-    credentials: identity.bind({ name, urls }),
+    credentials,
     logger: guardLogger(options.logger ?? consoleLogger),
     inboxKeep:
       parseOptionalDuration(inbox.keep, "inbox.keep", { min: 1 }) ?? defaultInboxKeep(contract),
     urlOf: routeUrl,
+    courierFor: couriers(urls, credentials),
   };
   // A missing URL is refused now, not when the first message is stuck.
   for (const { destination } of binding.lanes) {

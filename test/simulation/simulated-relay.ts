@@ -1,7 +1,8 @@
-import type { LanePlan, Result } from "../../src/ports/broker.js";
+import type { BrokerDestination, LanePlan, Result } from "../../src/ports/broker.js";
 import type { Lease, Row } from "../../src/ports/lane.js";
 import type { RelayConnection } from "../../src/ports/relay-connection.js";
 import type { Store } from "../../src/ports/store.js";
+import { brokerCourier } from "../../src/relay/courier.js";
 import type { RelaySetup } from "../../src/relay/relay-setup.js";
 import { type Relay, startRelay } from "../../src/relay/relay.js";
 import { Host } from "./scheduler.js";
@@ -74,7 +75,10 @@ export class SimulatedRelay extends Host {
     const binding = { lanes, limits, register: async () => {}, problems: async () => new Map() };
     const log = (fields: { lane?: string }, text: string) => this.#onLog(text, fields.lane);
     const logger = { debug: log, info: log, warn: log, error: log };
-    return { service: "shop", store, binding, logger, inboxKeep: 1e9 } as unknown as RelaySetup;
+    const courierFor: RelaySetup["courierFor"] = ({ destination }, { lease }) =>
+      brokerCourier(destination as BrokerDestination, lease);
+    const setup = { service: "shop", store, binding, logger, inboxKeep: 1e9, courierFor };
+    return setup as unknown as RelaySetup;
   }
 
   #onLog(text: string, lane = "") {

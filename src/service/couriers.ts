@@ -1,0 +1,41 @@
+import { describeError } from "../contracts/errors.js";
+import type { LanePlan, Result } from "../ports/broker.js";
+import type { Credentials } from "../ports/identity.js";
+import type { Courier } from "../relay/courier.js";
+import type { Holding, RelaySetup } from "../relay/relay-setup.js";
+import { urlOf, type Urls } from "./urls.js";
+
+/** A courier's code is loaded with its first row, so a process that never posts loads no HTTP client. */
+export function couriers(urls: Urls, credentials: Credentials): RelaySetup["courierFor"] {
+  async function load({ destination, flow }: LanePlan, holding: Holding): Promise<Courier> {
+    if (destination.kind === "broker") {
+      const { brokerCourier } = await import("../relay/courier.js");
+      return brokerCourier(destination, holding.lease);
+    }
+    const { httpCourier } = await import("../relay/http-courier.js");
+    const { service, path } = destination;
+    return httpCourier(urlOf(urls, service, path), flow, () => credentials.token(service));
+  }
+
+  return (plan, holding) => {
+    let loading: Promise<Courier> | undefined;
+    let loaded: Courier | undefined;
+    let isClosed = false;
+    return {
+      batchSize: plan.destination.kind === "broker" ? plan.destination.batchSize : 1,
+      carry(rows) {
+        if (loaded) return loaded.carry(rows);
+        const unsent = (error: unknown): Result[] =>
+          rows.map(() => ({ kind: "outage", error: describeError(error) }));
+        return (loading ??= load(plan, holding)).then(
+          (courier) => (isClosed ? unsent("The relay stopped") : (loaded = courier).carry(rows)),
+          unsent,
+        );
+      },
+      close() {
+        isClosed = true;
+        loaded?.close();
+      },
+    };
+  };
+}
