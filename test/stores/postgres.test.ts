@@ -260,11 +260,11 @@ describe.skipIf(!hasPostgres)("the application's pool", () => {
     );
     await shop.transaction((tx) => shop.sendMany(tx, slow, Array(40).fill({})));
     await shop.relay();
-    await eventually(() => expect(waiting).toBe(6));
+    await eventually(() => expect(waiting).toBe(7));
     await shop.transaction((tx) => shop.send(tx, job, {}));
     await eventually(() => expect(isHandled).toBe(true));
     expect((await pool.query("select 1 as one")).rows).toEqual([{ one: 1 }]);
-    expect(waiting).toBe(6);
+    expect(waiting).toBe(7);
     gate.open();
     await eventually(() => expect(waiting).toBe(40));
   });

@@ -1,12 +1,12 @@
 import { TwinboxError } from "../../contracts/errors.js";
 import { checkOptionNames, invalidOption } from "../../contracts/options.js";
 import type { Store } from "../../ports/store.js";
+import { HandlerGate } from "../shared/handler-gate.js";
 import { hasMethods } from "../shared/orm-shapes.js";
 import type { TransactionOf } from "../shared/orm-types.js";
 import { parseKeep, type StoreOptions } from "../shared/store-options.js";
 import { Announcer } from "./announcer.js";
 import { type Connections, type Driver, pgDriver } from "./driver.js";
-import { HandlerGate } from "./handler-gate.js";
 import { migrate, migrationScript } from "./migrations.js";
 import { nameOrm } from "./orms/named-orm.js";
 import { inOrmTransaction, loanOf, onceThrough } from "./orms/orm-transaction.js";

@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
 import { within } from "../../contracts/time-limit.js";
 import type { Inbox, InboxKey, Turn } from "../../ports/store.js";
-import { handlerAbandoned } from "../shared/store-errors.js";
+import { HandlerGate } from "../shared/handler-gate.js";
+import { handlerAbandoned, storeBusy } from "../shared/store-errors.js";
 import { lendTransaction } from "./lend-transaction.js";
 import { inTime, NOW, PATIENT_MS, queryOne } from "./query.js";
 import type { Database, Transaction } from "./spanner-types.js";
@@ -45,9 +46,12 @@ export function writeRecord(tx: Transaction, key: InboxKey, cells: object): void
 }
 
 export function spannerInbox(database: Database): Inbox<Transaction> {
+  const gate = HandlerGate.of(database, sessionLimitOf(database));
   return {
+    expect: (service, route) => void gate.routeOf(`${service}/${route}`),
+
     // Copies that race both run, until Spanner aborts one. Its rerun then finds the record.
-    once(key, work, { signal, limit }) {
+    async once(key, work, { signal, queueing, limit }) {
       async function takeAndWork(tx: Transaction): Promise<Turn> {
         const turn = turnOf(await readRecord(tx, key));
         if (turn !== "taken") return turn;
@@ -57,8 +61,12 @@ export function spannerInbox(database: Database): Inbox<Transaction> {
         );
         return turn;
       }
-      const turn = inTransaction(database, takeAndWork, { patience: PATIENT_MS, signal });
-      return inTime(limit + 2 * PATIENT_MS, turn);
+      const rules = { patience: PATIENT_MS, signal };
+      const turn = await gate.through(`${key.service}/${key.route}`, queueing, () =>
+        inTime(limit + 2 * PATIENT_MS, inTransaction(database, takeAndWork, rules)),
+      );
+      if (turn === undefined) throw storeBusy("A session of the pool");
+      return turn;
     },
 
     claim: (key, token, ms) =>
@@ -92,6 +100,11 @@ export function spannerInbox(database: Database): Inbox<Transaction> {
 
     record: (key) => change(database, (tx) => Promise.resolve(writeRecord(tx, key, HANDLED))),
   };
+}
+
+/** A transaction holds a session of the pool. A multiplexed session serves any number at once. */
+function sessionLimitOf({ pool_, sessionFactory_ }: Database): number {
+  return sessionFactory_?.isMultiplexedEnabled?.() ? Infinity : (pool_?.options?.max ?? Infinity);
 }
 
 function turnOf({ now, isHandled, claim, claimedUntil }: InboxRecord, token?: string): Turn {

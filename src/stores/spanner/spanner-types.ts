@@ -34,6 +34,8 @@ export interface Transaction extends SpannerTransaction, Queryable {
 /** All that twinbox calls on a database. */
 export interface Database extends SpannerDatabase<Transaction>, Queryable {
   readonly formattedName_: string;
+  readonly pool_?: { readonly options?: { readonly max?: number } };
+  readonly sessionFactory_?: { isMultiplexedEnabled?(): boolean };
   session(name: string): { transaction(): Transaction };
   updateSchema(statements: string[]): Promise<[{ promise(): Promise<unknown> }, ...unknown[]]>;
   listeners(event: "error"): unknown[];

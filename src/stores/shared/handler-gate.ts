@@ -8,12 +8,13 @@ interface Route {
 const gates = new WeakMap<object, HandlerGate>();
 
 /**
- * Shares a pool's connections among handlers. It leaves some to the application, and keeps some
- * for routes that hold none, so that one slow route cannot take them all.
+ * Shares a pool's connections among handlers. It leaves some to the application, and keeps one for
+ * each route that holds none, so that slow routes cannot take them all.
  */
 export class HandlerGate {
   readonly #routes = new Map<string, Route>();
-  readonly #reserve: number;
+  /** Without this bound, a service with many quiet routes would serve its busy one singly. */
+  readonly #mostKept: number;
   #free: number;
   #served = 0;
 
@@ -27,7 +28,7 @@ export class HandlerGate {
   constructor(poolSize: number) {
     const size = Math.min(poolSize, Number.MAX_SAFE_INTEGER);
     this.#free = Math.max(1, size - Math.ceil(size / 5));
-    this.#reserve = Math.floor((this.#free + 2) / 4);
+    this.#mostKept = Math.ceil(this.#free / 3);
   }
 
   /** A route that is known has connections kept for it, even before its first request. */
@@ -73,13 +74,15 @@ export class HandlerGate {
   }
 
   #admit(): void {
-    const reserve = this.#routes.size > 1 ? this.#reserve : 0;
     while (this.#free > 0) {
       let neediest: Route | undefined;
+      let idleRoutes = 0;
       for (const route of this.#routes.values()) {
+        if (route.held === 0) idleRoutes++;
         if (route.waiting.size > 0 && (!neediest || isNeedier(route, neediest))) neediest = route;
       }
-      if (!neediest || (neediest.held > 0 && this.#free <= reserve)) return;
+      const kept = Math.min(idleRoutes, this.#mostKept);
+      if (!neediest || (neediest.held > 0 && this.#free <= kept)) return;
       const [enter] = neediest.waiting;
       neediest.waiting.delete(enter!);
       neediest.held++;
