@@ -38,7 +38,10 @@ export interface Lease {
 
 /** A stored message. */
 export interface Row extends Message {
-  /** The row's own key, never used again. Several rows may hold one message id. */
+  /**
+   * Names this row alone, for good: no other gets it, even after a failover or a restore has set
+   * the database's counters back. It is opaque. Several rows may hold one message id.
+   */
   readonly position: string;
   /** Attempts spent so far. */
   readonly attempts: number;

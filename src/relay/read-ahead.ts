@@ -50,6 +50,7 @@ export class ReadAhead {
   #owesRewind = false;
   #rewindAt = 0;
   #retryAt = 0;
+  #freshStarts = 0;
 
   constructor(parts: ReadAheadParts) {
     this.#parts = parts;
@@ -107,6 +108,20 @@ export class ReadAhead {
     this.#isSkipping = this.#hasMore;
     this.#isWanted = this.#owesRewind = true;
     for (const { position } of this.take(this.size)) this.release(position, false);
+  }
+
+  /**
+   * Call when a read or a settle has failed. The next call may reach a standby or a restored copy, of
+   * which nothing read so far need be true. Only the rows that have started stay held.
+   */
+  startAfresh(): void {
+    this.#freshStarts++;
+    for (const { position } of this.#queue.slice(this.#taken)) this.release(position, false);
+    for (const followers of this.#heldKeys.values()) this.#countFollowers(followers.splice(0), -1);
+    [this.#queue, this.#taken, this.#queuedBytes] = [[], 0, 0];
+    this.#cursor = undefined;
+    this.#hasMore = this.#isSkipping = false;
+    this.wake();
   }
 
   stopSkipping(): void {
@@ -168,6 +183,7 @@ export class ReadAhead {
     if (rewind) this.#owesRewind = false;
     // The read may predate a release: what it says about a key that is held now cannot be trusted.
     const busyKeys = new Set(this.#heldKeys.keys());
+    const freshStarts = this.#freshStarts;
     this.#isReading = true;
     try {
       const page = await read({
@@ -181,12 +197,12 @@ export class ReadAhead {
       trouble.clear();
       // Rewinding walks every dead index entry, which is slow while vacuum is held back.
       if (rewind) this.#rewindAt = performance.now() + restAfter(startedAt + FREE_REWIND_MS);
-      if (!this.#isStopped) this.#accept(page, busyKeys);
+      if (!this.#isStopped && freshStarts === this.#freshStarts) this.#accept(page, busyKeys);
     } catch (error) {
       // Stopping closes the connections under a read, which is no trouble.
       if (this.#isStopped) return;
-      this.#isWanted = true;
       this.#retryAt = performance.now() + storeBackoff(trouble.report(error));
+      this.startAfresh();
     }
     this.#isReading = false;
     this.#fill();

@@ -31,7 +31,7 @@ test("find says why a message waits and what to run, and shows stored text as te
   expect((await twinbox("pause", "job")).stdout).toContain("twinbox resume job");
   const { stdout } = await twinbox("find", "b");
   expect(stdout).toMatch(
-    /^b +job +blocked\n.*behind a.*dead replay --cursor outbox:1\n.*\\u001b\[2Jbad.*is paused/s,
+    /^b +job +blocked\n.*behind a.*dead replay --cursor outbox:1\.\d+\n.*\\u001b\[2Jbad.*is paused/s,
   );
   expect(stdout).toContain("12345678901234567890");
   expect(stdout).not.toContain("\x1b");

@@ -68,7 +68,7 @@ describe.skipIf(!hasPostgres)("reading from PostgreSQL", () => {
       return rows;
     }, "twinbox");
     const page = await reader.read(lane, { ...first, rows: 2 });
-    expect(page).toMatchObject({ rows: [{ position: "1" }], more: true });
+    expect(page).toMatchObject({ rows: [{ payload: payloadOf(10) }], more: true });
   });
 
   test("a relay reads a busy lane again untold, and stops once the lane is quiet", async () => {
@@ -77,6 +77,7 @@ describe.skipIf(!hasPostgres)("reading from PostgreSQL", () => {
     expect((await relay.read(lane, first)).nextDueIn).toBeUndefined();
     await relay.watch!(() => {});
     expect((await relay.read(lane, first)).nextDueIn).toBe(5);
-    expect((await relay.read(lane, { ...first, skip: ["1"] })).nextDueIn).toBeUndefined();
+    const skip = [(await relay.read(lane, first)).rows[0]!.position];
+    expect((await relay.read(lane, { ...first, skip })).nextDueIn).toBeUndefined();
   });
 });

@@ -22,8 +22,14 @@ export function findPostgres() {
     .find((folder) => existsSync(join(folder, "initdb")));
 }
 
-/** Starts a private cluster on loopback. `settings` are lines of postgresql.conf. */
-export async function startCluster(settings: Record<string, string | number> = {}) {
+/**
+ * Starts a private cluster on loopback. `settings` are lines of postgresql.conf. With the URL of a
+ * `primary`, it is a standby that streams from there.
+ */
+export async function startCluster(
+  settings: Record<string, string | number> = {},
+  primary?: string,
+) {
   const bin = findPostgres();
   if (!bin) throw new Error("PostgreSQL's server programs (initdb, pg_ctl) were not found.");
   const folder = mkdtempSync(join(tmpdir(), "twinbox-postgres-"));
@@ -46,12 +52,15 @@ export async function startCluster(settings: Record<string, string | number> = {
     start: () => run("pg_ctl", "start", "-w", "-l", join(folder, "log"), "-o", flags.join(" ")),
     /** Stops as a crash would. */
     crash: () => run("pg_ctl", "stop", "-w", "-m", "immediate"),
+    promote: () => run("pg_ctl", "promote", "-w"),
     async remove() {
       if (existsSync(join(data, "postmaster.pid"))) await cluster.crash();
       rmSync(folder, { recursive: true, force: true });
     },
   };
-  await run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync");
+  if (primary) await run("pg_basebackup", "-d", primary, "-R", "-c", "fast", "--no-sync");
+  else
+    await run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync");
   await cluster.start();
   return cluster;
 }

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { createHash, randomBytes } from "node:crypto";
 import type { Lane } from "../../ports/lane.js";
 import type { Batch } from "../../ports/store.js";
 import type { Calls } from "./calls.js";
@@ -9,9 +9,9 @@ import { contentFields, digits } from "./stored-message.js";
 // MongoDB cannot sort by, or skip through, a compound index over an array. So each message spells
 // out its places as text, and every look is a range of one index:
 //
-//   _id   <lane>/<sequence>-<n>
-//   slot  <service>/<state>/<lane>/<due time>/<sequence>-<n>
-//   turn  <service>/<lane>/<hash of the order key>#<rank><sequence>-<n>
+//   _id   <lane>/<sequence>-<n>-<random>
+//   slot  <service>/<state>/<lane>/<due time>/<sequence>-<n>-<random>
+//   turn  <service>/<lane>/<hash of the order key>#<rank><sequence>-<n>-<random>
 //
 // No part changes its length, so a failure can be noted in a record that is full.
 
@@ -79,10 +79,12 @@ export async function lastSequence(calls: Calls, now: number): Promise<number> {
 
 /** The messages of one write, as they are stored. */
 export function embed(sendings: readonly Sending[], { sequence, now }: Stamp): Fields[] {
+  // A sequence that is ahead of the clock only counts, so a restore or a rollback repeats its numbers.
+  const random = randomBytes(6).toString("hex");
   let count = 0;
   return sendings.flatMap(({ lane, batch }) =>
     batch.messages.map((message) => {
-      const serial = `${digits(sequence, SEQUENCE_DIGITS)}-${digits(count++, 6)}`;
+      const serial = `${digits(sequence, SEQUENCE_DIGITS)}-${digits(count++, 6)}-${random}`;
       const position = `${lane.name}/${serial}`;
       const { orderKey } = message;
       const places =

@@ -11,9 +11,11 @@ import {
   toRegistered,
   toStoredRow,
 } from "../shared/sql-operations.js";
-import { checkPosition, rowColumns } from "../shared/sql-rows.js";
+import { checkAfter, checkPosition } from "../shared/sql-positions.js";
+import { rowColumns } from "../shared/sql-rows.js";
 import { storeBusy } from "../shared/store-errors.js";
 import type { Announcer } from "./announcer.js";
+import { fingerprintsOf, hasFingerprintIn, numbersOf, POSITION } from "./positions.js";
 import { millis } from "./postgres-backlog.js";
 import { fromNow } from "./postgres-leases.js";
 import { PATIENT_MS, type Run } from "./statements.js";
@@ -25,7 +27,7 @@ const WRITERS_CHECK_MS = 20;
 export function postgresOperations(run: Run, s: string, announcer: Announcer): Operations {
   function selectRows({ box }: Scope): string {
     const columns = [
-      ...rowColumns(box, millis("created_at"), "payload"),
+      ...rowColumns(box, POSITION, millis("created_at"), "payload"),
       "lane",
       "error",
       // Apart, since a plain INSERT may have written 'infinity', which no interval holds.
@@ -157,7 +159,7 @@ function matching(
   { state, id, lane, error, diedBefore, positions }: RowFilter,
   after = "0",
 ): { where: string; values: unknown[] } {
-  const values: unknown[] = [service, checkPosition(after)];
+  const values: unknown[] = [service, checkAfter(after)];
   const given = (value: unknown, test: (parameter: string) => string): string[] =>
     value === undefined ? [] : [test(`$${values.push(value)}`)];
   const inScope = `service = $1 and ${IN_STATE[state]}`;
@@ -173,9 +175,10 @@ function matching(
     ...(state === "dead" ? [inScope] : []),
     ...given(id, (value) => `message_id = ${value}`),
     ...given(
-      positions && `{${positions.map(checkPosition).join(",")}}`,
+      positions && numbersOf(positions.map(checkPosition)),
       (value) => `position = any(${value}::text::bigint[])`,
     ),
+    ...given(positions && fingerprintsOf(positions), (value) => hasFingerprintIn(`${value}::text`)),
   ];
   return { where: conditions.join(" and "), values };
 }

@@ -1,7 +1,9 @@
 import { type Box, boxOf, type Lane, type Row } from "../../ports/lane.js";
 import type { ReadRequest, RelayConnection } from "../../ports/relay-connection.js";
 import { type DueScan, type Head, readPage } from "../shared/read-page.js";
+import { numberIn } from "../shared/sql-positions.js";
 import { ROW_WIDTH, toRow, type Values } from "../shared/sql-rows.js";
+import { fingerprintsOf, numbersOf } from "./positions.js";
 import type { Prepared } from "./prepared.js";
 import {
   dueStatement,
@@ -33,9 +35,9 @@ export function postgresReader(run: Run, s: string): Pick<RelayConnection, "read
     read(lane, request) {
       const { rows, bytes, followers = 0 } = request;
       const { due, heads, payloads } = boxes[boxOf(lane)];
-      const common = [lane.service, lane.name, `{${request.skip.join(",")}}`];
+      const common = [lane.service, lane.name, fingerprintsOf(request.skip)];
       const completer = async (large: string[]): Promise<Completer> =>
-        withPayloads(large, await run(payloads, [large]));
+        withPayloads(large, await run(payloads, [numbersOf(large)]));
       return readPage(
         {
           async due(after) {
@@ -48,7 +50,14 @@ export function postgresReader(run: Run, s: string): Pick<RelayConnection, "read
             return { ...scan, rows: whole, isFull: scan.isFull || scan.rows.length >= rows };
           },
           async heads(from, limit) {
-            const values = [...common, limit + followers, bytes, from, 1 + followers];
+            const values = [
+              ...common,
+              limit + followers,
+              bytes,
+              from,
+              1 + followers,
+              numbersOf(request.skip),
+            ];
             const { found, large } = toHeads(await run(heads, values), lane, request);
             if (large.length === 0) return found;
             const complete = await completer(large);
@@ -101,7 +110,10 @@ function toDueScan(
   const scan = {
     rows,
     // A time from before 1970 may be out of range, and no cursor only means a longer walk.
-    last: dueAt >= 0 ? { dueAt: dueAt - lookBack, position: rows.at(-1)!.position } : undefined,
+    last:
+      dueAt >= 0
+        ? { dueAt: dueAt - lookBack, position: numberIn(rows.at(-1)!.position) }
+        : undefined,
     isFull,
     nextDueIn: nextDueIn ? Number(nextDueIn) : undefined,
     hasKeys: Boolean(hasKeys),

@@ -1,5 +1,6 @@
 import { type Box, boxOf, laneKey } from "../../ports/lane.js";
 import type { RelayConnection } from "../../ports/relay-connection.js";
+import { FINGERPRINT, fingerprintsOf, hasFingerprintIn, numbersOf } from "./positions.js";
 import { type Prepared, prepared } from "./prepared.js";
 import type { Run } from "./statements.js";
 
@@ -17,31 +18,37 @@ export function postgresSettle(run: Run, s: string, keep: number): RelayConnecti
       fence as (select where $2::text is null or exists (select from lease)),
       published as (
         ${keep ? `update ${s}.${box} set published_at = now(), dead_at = null` : `delete from ${s}.${box}`}
-        where position = any($3::bigint[]) and exists (select from fence)
+        where position = any($3::bigint[]) and ${hasFingerprintIn("$8")} and exists (select from fence)
       ),
       failed as (
         update ${s}.${box} set (attempts, error, due_at, dead_at) = (
           select ($5::int[])[place], ($6::text[])[place],
             now() + greatest(($7::float8[])[place], 0) * interval '1 ms',
             case when ($7::float8[])[place] < 0 then now() end
-          from array_position($4::bigint[], position) as place
+          from array_position($9::bigint[], ${FINGERPRINT}) as place
         )
-        where position = any($4::bigint[]) and published_at is null and exists (select from fence)
+        where position = any($4::bigint[]) and ${hasFingerprintIn("$9")}
+          and published_at is null and exists (select from fence)
       )
       select from fence`);
   const statements = { outbox: statementFor("outbox"), deliveries: statementFor("deliveries") };
 
   return async (lane, outcomes, token) => {
-    const delivered = outcomes.filter(({ kind }) => kind === "delivered");
+    const delivered = outcomes
+      .filter(({ kind }) => kind === "delivered")
+      .map(({ position }) => position);
     const failed = outcomes.filter((outcome) => outcome.kind !== "delivered");
+    const failedPositions = failed.map(({ position }) => position);
     const rows = await run(statements[boxOf(lane)], [
       laneKey(lane),
       token,
-      `{${delivered.map(({ position }) => position).join(",")}}`,
-      failed.map(({ position }) => position),
+      numbersOf(delivered),
+      numbersOf(failedPositions),
       failed.map(({ attempts }) => Math.min(attempts, LARGEST_INTEGER)),
       failed.map(({ error }) => error),
       failed.map((outcome) => (outcome.kind === "retry" ? outcome.delay : DEAD)),
+      fingerprintsOf(delivered),
+      fingerprintsOf(failedPositions),
     ]);
     return rows.length > 0;
   };

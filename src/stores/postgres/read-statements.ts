@@ -1,20 +1,16 @@
 import type { Box } from "../../ports/lane.js";
 import { BLOCKS_KEY, BY_DUE_TIME, BY_KEY, ROW_WIDTH, rowColumns } from "../shared/sql-rows.js";
+import { FINGERPRINT, micros, POSITION } from "./positions.js";
 import { type Prepared, prepared } from "./prepared.js";
 
 // Every look is written as "order by the index, limit n". Without that, a planner with stale
 // statistics, which a queue always has, may scan the whole table.
 
-// Both scans take $1 service, $2 lane, $3 positions to skip, $4 rows and $5 bytes.
+// Both scans take $1 service, $2 lane, $3 fingerprints to skip, $4 rows and $5 bytes.
 const IN_LANE = "service = $1 and lane = $2";
-const NOT_HELD = "position not in (select unnest($3::bigint[]))";
+const NOT_HELD = `${FINGERPRINT} not in (select unnest($3::bigint[]))`;
 // Larger payloads take a second statement. A running total of the sizes would double the cost of a row.
 const IS_SMALL = "octet_length(payload) <= $5::int / $4::int";
-
-/** Exact, whatever the session's settings, and far cheaper than `extract`. Infinity stays a number. */
-function micros(time: string): string {
-  return `least(greatest(date_part('epoch', ${time}) * 1e6::float8, -1e18), 1e18)::bigint`;
-}
 
 /**
  * What `toRow` reads, but with the time in microseconds. The driver decodes each value that is not
@@ -26,7 +22,7 @@ function columnsOf(box: Box, payload: string): string {
     ["service", "null"],
     ["lane", "null"],
   ]);
-  return rowColumns(box, micros("created_at"), payload)
+  return rowColumns(box, POSITION, micros("created_at"), payload)
     .map((column) => usual.get(column) ?? column)
     .join(", ");
 }
@@ -49,7 +45,7 @@ function isHeadReady(table: string, inLane: string): string {
 }
 
 /**
- * Rows by due time, after $6 microseconds and position $7. To each it adds its due time, unless that
+ * Rows by due time, after $6 microseconds and number $7. To each it adds its due time, unless that
  * is its creation's, and its size in place of a payload that is over its share of the bytes. A last
  * row of nulls adds the wait for the next row that is not due, and whether the lane has keys.
  */
@@ -72,22 +68,27 @@ export function dueStatement(s: string, box: Box): Prepared {
     )`);
 }
 
-/** The payloads at the positions in $1. */
+/** The positions and payloads of the rows whose numbers are in $1. */
 export function payloadsStatement(s: string, box: Box): Prepared {
-  return prepared(`select position, payload from ${s}.${box} where position = any($1::bigint[])`);
+  return prepared(
+    `select ${POSITION}, payload from ${s}.${box} where position = any($1::bigint[])`,
+  );
 }
 
 /**
  * Up to $7 rows of each ready key from $6 on, and one row of nulls for each other key. To each it
  * adds its key if it is such a row, and its size if it is a large head. A row that is large or not due
  * has no payload. A lateral join with a limit can only be a nested loop, which keeps the order.
+ * $8 has the numbers to skip, so that only those heads are looked up for their fingerprints.
  */
 export function headsStatement(s: string, box: Box): Prepared {
   const table = `${s}.${box}`;
+  const isFree = `(position not in (select unnest($8::bigint[]))
+    or (select ${NOT_HELD} from ${table} where position = heads.position))`;
   return prepared(`
     with recursive ${headsOf(table, "$1, $2", "$6")},
     visited as (
-      select key, case when ${NOT_HELD} and ${isHeadReady(table, IN_LANE)} then position end as head
+      select key, case when ${isFree} and ${isHeadReady(table, IN_LANE)} then position end as head
       from heads offset 0
     )
     select ${columnsOf(box, `case when due_at <= now() and ${IS_SMALL} then payload end`)},

@@ -1,4 +1,3 @@
-import { invalidOption } from "../../contracts/options.js";
 import type { Message } from "../../message/message.js";
 import type { Box, Lane, Row } from "../../ports/lane.js";
 import type { LaneCount, Standing } from "../../ports/store.js";
@@ -18,10 +17,10 @@ export const IS_KEPT = "published_at is null and is_kept";
 export const ROW_WIDTH = 12;
 
 /** The select list that `toRow` reads. Only a delivery has a producer and a type of its own. */
-export function rowColumns(box: Box, time: string, payload: string): string[] {
+export function rowColumns(box: Box, position: string, time: string, payload: string): string[] {
   const [source, type] = box === "outbox" ? ["service", "lane"] : ["producer", "topic"];
   const rest = ["order_key", "context", "headers", "traceparent", "tracestate"];
-  return ["position", "attempts", "message_id", source, type, time, ...rest, payload];
+  return [position, "attempts", "message_id", source, type, time, ...rest, payload];
 }
 
 /** A read of one lane may leave out the source and the type where they are the lane's own. */
@@ -73,16 +72,6 @@ export const COPIED_FIELDS: Readonly<Record<string, keyof Message>> = {
   tracestate: "tracestate",
   payload: "payload",
 };
-
-/** A position that came from outside, in a dead letter's cursor. */
-export function checkPosition(position: string): string {
-  if (/^\d{1,18}$/.test(position)) return position;
-  throw invalidOption(
-    "The cursor's position",
-    position,
-    "Pass the cursor of a listed dead letter.",
-  );
-}
 
 function optional(value: Values[number] | undefined): string | undefined {
   return value === null || value === undefined ? undefined : String(value);

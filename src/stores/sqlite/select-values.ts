@@ -8,8 +8,16 @@ import type { Result } from "./connection.js";
 
 /** Selects expressions as one column, which `valuesOf` reads. */
 export function selectValues(expressions: readonly string[]): string {
-  const texts = expressions.map((expression) => `cast(${expression} as text)`);
-  return `cast(json_array(${texts.join(", ")}) as blob) as packed`;
+  return `cast(${arrayOf(expressions)} as blob) as packed`;
+}
+
+/** Likewise for all rows at once, since a driver is slow to hand over each. `listOfValues` reads it. */
+export function selectListOfValues(expressions: readonly string[]): string {
+  return `cast(json_group_array(${arrayOf(expressions)}) as blob) as packed`;
+}
+
+export function listOfValues({ packed }: Result): Values[] {
+  return JSON.parse(bytesOf(packed).toString()) as Values[];
 }
 
 export function valuesOf({ packed }: Result): Values {
@@ -18,7 +26,7 @@ export function valuesOf({ packed }: Result): Values {
 
 /** Selects a message's columns and some more, which `messageValuesOf` reads. */
 export function selectMessage(box: Box, payload: string, more: readonly string[] = []): string {
-  const columns = [...rowColumns(box, "created_at", "null"), ...more];
+  const columns = [...rowColumns(box, "position", "created_at", "null"), ...more];
   return `${selectValues(columns)}, cast(${payload} as blob) as payload`;
 }
 
@@ -26,6 +34,10 @@ export function selectMessage(box: Box, payload: string, more: readonly string[]
 export function messageValuesOf(result: Result, isLossy = false): Values {
   const bytes = bytesOf(result.payload);
   return valuesOf(result).with(ROW_WIDTH - 1, isLossy || isUtf8(bytes) ? bytes.toString() : null);
+}
+
+function arrayOf(expressions: readonly string[]): string {
+  return `json_array(${expressions.map((expression) => `cast(${expression} as text)`).join(", ")})`;
 }
 
 function bytesOf(blob: unknown): Buffer {

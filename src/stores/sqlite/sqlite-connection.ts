@@ -1,10 +1,12 @@
 import { setMaxListeners } from "node:events";
 import { boxOf, type Lane, laneKey } from "../../ports/lane.js";
 import type { RelayConnection } from "../../ports/relay-connection.js";
+import { numberIn } from "../shared/sql-positions.js";
 import { PRUNE_BATCH } from "../shared/store-options.js";
 import { all, NOW, type Parameters, run, type SqliteDatabase } from "./connection.js";
 import type { DatabaseFile } from "./database-file.js";
 import { checkMigrated } from "./migrations.js";
+import { numbersOf, stillStored } from "./positions.js";
 import { sqliteReader } from "./sqlite-reader.js";
 
 const WATCH_MS = 20;
@@ -79,15 +81,24 @@ export async function connectRelay(
         const publish = keep
           ? `update ${table} set published_at = ${NOW}, dead_at = null`
           : `delete from ${table}`;
-        const delivered = outcomes
+        const stored = new Set(
+          stillStored(
+            db,
+            boxOf(lane),
+            outcomes.map(({ position }) => position),
+          ),
+        );
+        const current = outcomes.filter(({ position }) => stored.has(position));
+        const delivered = current
           .filter(({ kind }) => kind === "delivered")
           .map(({ position }) => position);
         run(db, `${publish} where position in (select value from json_each(:delivered))`, {
-          delivered: `[${delivered.join(",")}]`,
+          delivered: numbersOf(delivered),
         });
-        for (const outcome of outcomes) {
+        for (const outcome of current) {
           if (outcome.kind === "delivered") continue;
-          const { position, attempts, error } = outcome;
+          const { attempts, error } = outcome;
+          const position = numberIn(outcome.position);
           run(
             db,
             `update ${table} set attempts = :attempts, error = :error, due_at = ${NOW} + coalesce(:delay, 0),

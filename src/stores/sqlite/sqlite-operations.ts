@@ -13,6 +13,7 @@ import {
 import type { Values } from "../shared/sql-rows.js";
 import { all, NOW, type Parameters, run, type SqliteDatabase } from "./connection.js";
 import type { DatabaseFile } from "./database-file.js";
+import { positionOf } from "./positions.js";
 import { messageValuesOf, selectMessage, selectValues, valuesOf } from "./select-values.js";
 import { scan, type Stretch, stretchAfter } from "./stretches.js";
 
@@ -54,20 +55,22 @@ export function sqliteOperations(file: DatabaseFile<SqliteDatabase>): Operations
 
     async change(scope, action, filter, after) {
       await breathe();
-      const [stretch, found] = await file.read((db) => {
-        const stretch = stretchAfter(db, scope, filter, after, BATCH_ROWS);
+      const stretchIn = (db: SqliteDatabase): Stretch =>
+        stretchAfter(db, scope, filter, after, BATCH_ROWS);
+      const [{ next }, found] = await file.read((db) => {
+        const stretch = stretchIn(db);
         return [stretch, countIn(db, stretch)] as const;
       });
-      const { table, where, parameters, next } = stretch;
       if (found === 0) return { count: 0, next };
-      const change =
-        action === "replay"
-          ? `update ${table} set dead_at = null, error = null, attempts = 0, due_at = ${NOW}`
-          : `delete from ${table}`;
-      const count = await file.write("application", (db) =>
-        run(db, `${change} where ${where}`, parameters),
-      );
-      return { count, next };
+      // Anew, since a restore may have given the numbers to other rows while we waited for the lock.
+      return file.write("application", (db) => {
+        const { table, where, parameters, next } = stretchIn(db);
+        const change =
+          action === "replay"
+            ? `update ${table} set dead_at = null, error = null, attempts = 0, due_at = ${NOW}`
+            : `delete from ${table}`;
+        return { count: run(db, `${change} where ${where}`, parameters), next };
+      });
     },
 
     head(scope, lane, key) {
@@ -110,12 +113,15 @@ export function sqliteOperations(file: DatabaseFile<SqliteDatabase>): Operations
 
 function rowsOf(
   db: SqliteDatabase,
-  { box }: Scope,
+  { service, box }: Scope,
   from: string,
   parameters: Parameters,
 ): StoredRow[] {
   const statement = `select ${selectMessage(box, "payload", STATE_COLUMNS)} from ${from}`;
-  return all(db, statement, parameters).map((result) => toStoredRow(messageValuesOf(result, true)));
+  return all(db, statement, parameters).map((result) => {
+    const row = toStoredRow(messageValuesOf(result, true));
+    return { ...row, position: positionOf(service, row.lane, row) };
+  });
 }
 
 function countIn(db: SqliteDatabase, { table, where, parameters }: Stretch): number {

@@ -1,9 +1,11 @@
 import { type Box, boxOf, type Lane, type Row } from "../../ports/lane.js";
 import type { RelayConnection } from "../../ports/relay-connection.js";
 import { type DueScan, type Head, type Place, readPage } from "../shared/read-page.js";
+import { numberIn } from "../shared/sql-positions.js";
 import { BLOCKS_KEY, BY_DUE_TIME, BY_KEY, toRow } from "../shared/sql-rows.js";
 import { all, NOW, type Parameters, type SqliteDatabase } from "./connection.js";
 import type { DatabaseFile } from "./database-file.js";
+import { numbersOf, positionOf, stillStored } from "./positions.js";
 import { messageValuesOf, selectMessage, selectValues, valuesOf } from "./select-values.js";
 
 const IN_LANE = "service = :service and lane = :lane";
@@ -43,7 +45,8 @@ function statementsFor(box: Box): Statements {
     heads: `${withHeads(":key", ":rows")}
       select position, size, ${NOT_HELD} and ${isHeadReady} as isReady, ${selectValues(["key"])} from heads`,
     messages: `select ${selectMessage(box, "case when octet_length(payload) <= :bytes then payload end")}
-      from (select value from json_each(:positions)) cross join ${table} where position = value`,
+      from (select value from json_each(:positions)) cross join ${table}
+      where position = value and ${IN_LANE}`,
     ready: `select 1 where exists (select 1 from ${byDueTime} and due_at <= ${NOW})
       or exists (${withHeads("''", "-1")} select 1 from heads where ${isHeadReady})`,
   };
@@ -58,7 +61,11 @@ export function sqliteReader(
     read(lane, request) {
       const sql = STATEMENTS[boxOf(lane)];
       const { bytes, rows } = request;
-      const common = { ...laneOf(lane), skip: `[${request.skip.join(",")}]` };
+      let skip: string | undefined;
+      const commonOf = (db: SqliteDatabase): Parameters => ({
+        ...laneOf(lane),
+        skip: (skip ??= numbersOf(stillStored(db, boxOf(lane), request.skip))),
+      });
 
       // Sizes come first and payloads after, so that no more than `bytes` is ever loaded.
       function load(
@@ -73,10 +80,13 @@ export function sqliteReader(
           positions.push(Number(position));
         }
         const results = positions.length
-          ? all(db, sql.messages, { positions: JSON.stringify(positions), bytes })
+          ? all(db, sql.messages, { ...laneOf(lane), positions: JSON.stringify(positions), bytes })
           : [];
         return {
-          rows: results.map((result) => toRow(messageValuesOf(result))),
+          rows: results.map((result) => {
+            const row = toRow(messageValuesOf(result));
+            return { ...row, position: positionOf(lane.service, lane.name, row) };
+          }),
           isFull: total >= bytes,
         };
       }
@@ -86,7 +96,7 @@ export function sqliteReader(
           dueAt: after?.dueAt ?? -Number.MAX_VALUE,
           position: Number(after?.position ?? 0),
         };
-        const candidates = all(db, sql.due, { ...common, ...from, rows }) as Parameters[];
+        const candidates = all(db, sql.due, { ...commonOf(db), ...from, rows }) as Parameters[];
         const loaded = load(db, candidates);
         const last = candidates[loaded.rows.length - 1];
         const { nextDueIn, hasKeys } = all(db, sql.laneState, laneOf(lane))[0] ?? {};
@@ -99,9 +109,9 @@ export function sqliteReader(
       }
 
       function heads(db: SqliteDatabase, key: string, limit: number): Head[] {
-        const visited = all(db, sql.heads, { ...common, key, rows: limit }) as Parameters[];
+        const visited = all(db, sql.heads, { ...commonOf(db), key, rows: limit }) as Parameters[];
         const ready = visited.filter(({ isReady }) => Number(isReady) === 1);
-        const loaded = new Map(load(db, ready).rows.map((row) => [row.position, row]));
+        const loaded = new Map(load(db, ready).rows.map((row) => [numberIn(row.position), row]));
         return visited.map((head) => ({
           key: String(valuesOf(head)[0]),
           row:

@@ -2,9 +2,10 @@ import { setImmediate as breathe } from "node:timers/promises";
 import type { Scope } from "../../ports/lane.js";
 import type { RowFilter } from "../../ports/operations.js";
 import { IN_STATE } from "../shared/sql-operations.js";
-import { checkPosition } from "../shared/sql-rows.js";
+import { checkAfter, checkPosition } from "../shared/sql-positions.js";
 import { all, type Parameters, type SqliteDatabase } from "./connection.js";
 import type { DatabaseFile } from "./database-file.js";
+import { numbersOf, stillStored } from "./positions.js";
 import { selectValues, valuesOf } from "./select-values.js";
 
 // The drivers are synchronous, so a long scan is cut into stretches of a few milliseconds.
@@ -31,7 +32,7 @@ export function stretchAfter(
   const inScope = `service = :service and ${IN_STATE[state]}`;
   const isIndexed = state === "dead" && !positions;
   const table = `twinbox_${box} ${isIndexed ? `indexed by twinbox_${box}_dead` : "not indexed"}`;
-  const start = { after: checkPosition(after), ...(isIndexed && { service }) };
+  const start = { after: checkAfter(after), ...(isIndexed && { service }) };
   const [end] = positions
     ? []
     : all(
@@ -56,7 +57,7 @@ export function stretchAfter(
       error: error ?? null,
       before: diedBefore ?? null,
       ...(positions && {
-        positions: `[${positions.map((each) => BigInt(checkPosition(each))).join(",")}]`,
+        positions: numbersOf(stillStored(db, box, positions.map(checkPosition))),
       }),
     },
     next,
