@@ -129,8 +129,10 @@ export interface LaneCount {
    * Without it, `oldest` stands in, and a delayed message looks overdue.
    */
   readonly earliestDue?: number | undefined;
-  /** The last error of a pending message, if one has failed. */
+  /** The error of the pending message that failed last, if one has failed. */
   readonly error: string | undefined;
+  /** Higher for an error that this store got later, in any lane. Its time will do. */
+  readonly errorOrder?: number | undefined;
 }
 
 export interface DeadRow extends Message {

@@ -1,5 +1,6 @@
 import { earliest } from "../contracts/earliest.js";
 import { groupBy } from "../contracts/group-by.js";
+import { latestError } from "../contracts/latest-error.js";
 import { kindOf } from "../contracts/ownership.js";
 import { laneKey } from "../ports/lane.js";
 import type { LaneCount, Registration } from "../ports/store.js";
@@ -34,7 +35,7 @@ export interface LaneStatus extends Activity {
   readonly oldestAt: Date | null;
   /** Since when the most overdue message has been due. Null while all wait for a delay or a retry. */
   readonly dueSince: Date | null;
-  /** The last error of a pending message. */
+  /** The error of the pending message that failed last. */
   readonly lastError: string | null;
   /** What is wrong with the lane's set-up. */
   readonly problem: string | null;
@@ -147,7 +148,7 @@ export function sum(
     dead: total(counts, "dead"),
     oldestAt: times.length > 0 ? new Date(Math.min(...times)) : null,
     dueSince: due <= Date.now() ? new Date(due) : null,
-    lastError: counts.find(({ error }) => error !== undefined)?.error ?? null,
+    lastError: latestError(counts).error ?? null,
   };
 }
 

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "expect";
 import type { Lane } from "../../ports/lane.js";
 import { PAUSE_MS } from "../../ports/marks.js";
@@ -39,6 +40,49 @@ export function relayCases(createDatabase: CreateDatabase): Case[] {
         const letters = await store.backlog.listDead(outbox, {}, 9);
         expect(letters.map(({ error }) => error).sort()).toEqual(errors.sort());
         expect(ids(await read())).toEqual([]);
+      });
+
+      test("a lane's error is that of the pending row which failed last", async () => {
+        const { store, relay, put, read, settle } = await setUp(createDatabase);
+        await put(["a", "b@k", "c", "d", "fresh"]);
+        await put(["e"], {}, topic);
+        const rows = new Map(
+          [...(await read()), ...(await read(topic))].map((row) => [row.id, row]),
+        );
+        const fail = async (
+          id: string,
+          error: string,
+          hours: number,
+          lane = jobs,
+        ): Promise<void> => {
+          // A store's clock may count in milliseconds.
+          await sleep(5);
+          const { position } = rows.get(id)!;
+          await relay.settle(
+            lane,
+            [{ kind: "retry", position, attempts: 1, error, delay: hours * HOUR }],
+            "owner",
+          );
+        };
+        const error = async (): Promise<unknown> => (await store.backlog.count(outbox))[0]?.error;
+
+        // Neither the texts, nor the due times, nor the rows' own order say which came last.
+        await fail("c", "zebra", 3);
+        await fail("a", "mole", 2);
+        await fail("b", "ant", 1);
+        expect(await error()).toBe("ant");
+        await fail("c", "bee", 0.5);
+        await settle(dead(rows.get("d")!));
+        await fail("e", "other lane", 0.1, topic);
+        expect(await error()).toBe("bee");
+        const [earlier, later] = await store.backlog.count(outbox);
+        expect(later!.errorOrder ?? Infinity).toBeGreaterThan(earlier!.errorOrder ?? 0);
+        await settle(delivered(rows.get("c")!));
+        expect(await error()).toBe("ant");
+        await settle(dead(rows.get("b")!));
+        expect(await error()).toBe("mole");
+        await settle(delivered(rows.get("a")!));
+        expect(await error()).toBeUndefined();
       });
 
       test("a position is not used again, so a late outcome cannot hit a newer row", async () => {
@@ -143,7 +187,7 @@ export function relayCases(createDatabase: CreateDatabase): Case[] {
         await relay.settle(topic, (await read(topic)).map(dead), "owner");
         const counts = await backlog.count(outbox);
         const tellsDue = counts[0]?.earliestDue !== undefined;
-        expect(counts).toEqual([
+        expect(counts.map((count) => ({ ...count, errorOrder: undefined }))).toEqual([
           {
             name: "jobs",
             pending: 1,

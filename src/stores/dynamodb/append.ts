@@ -80,7 +80,8 @@ function rowItem({ id, lane, fields }: Draft): Item {
     return { ...row, ...fileSettled("dead", lane, pk, formatPosition({ id })) };
   }
   const shelf = fields.orderKey === undefined ? "due" : "queued";
-  return { ...row, ...filePending(shelf, lane, pk, dueOf(fields)) };
+  const failedAt = fields.lastError === undefined ? undefined : Date.now();
+  return { ...row, ...filePending(shelf, lane, pk, dueOf(fields), failedAt) };
 }
 
 function dueOf(fields: Item): number {

@@ -1,3 +1,4 @@
+import { latestError } from "../../contracts/latest-error.js";
 import type { Scope } from "../../ports/lane.js";
 import type { Backlog, LaneCount } from "../../ports/store.js";
 import { deadRowsOver } from "../shared/dead-rows.js";
@@ -72,6 +73,9 @@ function add(count: LaneCount | undefined, { lane, isDead, fields }: Counted): L
     pending: before.pending + 1,
     oldest: Math.min(before.oldest ?? Infinity, sentAt),
     earliestDue: Math.min(before.earliestDue ?? Infinity, Math.max(sentAt, dueAt)),
-    error: textOf(fields.lastError) ?? before.error,
+    ...latestError([
+      before,
+      { error: textOf(fields.lastError), errorOrder: filingOf(fields).failedAt },
+    ]),
   };
 }

@@ -61,8 +61,16 @@ export function lanePrefix(lane: Lane): string {
   return `${boxOf(lane)}/${lane.name}/`;
 }
 
-export function filePending(shelf: "due" | "queued", lane: Lane, pk: string, due: number): Filing {
-  const place = `${lanePrefix(lane)}${stamp(due)}/${pk.slice(2)}`;
+/** The time of a row's failure is part of its place, since the index shows no attribute that is new. */
+export function filePending(
+  shelf: "due" | "queued",
+  lane: Lane,
+  pk: string,
+  due: number,
+  failedAt?: number,
+): Filing {
+  const failure = failedAt === undefined ? "" : `/${stamp(failedAt)}`;
+  const place = `${lanePrefix(lane)}${stamp(due)}/${pk.slice(2)}${failure}`;
   return { shelf: shelfOf(shelf, lane.service, pk), place };
 }
 
@@ -76,15 +84,21 @@ export interface Filed {
   readonly lane: Lane;
   /** On the shelves of pending rows. */
   readonly due: number;
+  readonly failedAt: number | undefined;
 }
 
 /** Reads a row's or a queue's filing back. */
 export function filingOf(item: Item): Filed {
   const [shelf, service = ""] = (textOf(item.shelf) ?? "").split("/");
-  const [box, second = "", third = ""] = (textOf(item.place) ?? "").split("/");
+  const [box, second = "", third = "", , fifth] = (textOf(item.place) ?? "").split("/");
   const name = shelf === "dead" || shelf === "kept" ? third : second;
   const lane = laneAt({ service, box: box as Box }, name);
-  return { shelf: shelf as Shelf, lane, due: Number(third) };
+  return {
+    shelf: shelf as Shelf,
+    lane,
+    due: Number(third),
+    failedAt: fifth ? Number(fifth) : undefined,
+  };
 }
 
 /**

@@ -73,7 +73,7 @@ export function applyOutcome(
   const filing =
     outcome.kind === "dead"
       ? fileSettled("dead", lane, pk, formatPosition({ id: idOf(row) }))
-      : filePending(queue ? "queued" : "due", lane, pk, due);
+      : filePending(queue ? "queued" : "due", lane, pk, due, Date.now());
   return [amend(table, row, { ...failure, ...filing }), ...reschedule(table, stored, due)];
 }
 

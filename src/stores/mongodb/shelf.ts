@@ -1,4 +1,5 @@
 import { earliest } from "../../contracts/earliest.js";
+import { latestError } from "../../contracts/latest-error.js";
 import type { Box, Lane } from "../../ports/lane.js";
 import type { RowFilter } from "../../ports/operations.js";
 import type { Outcome } from "../../ports/relay-connection.js";
@@ -93,6 +94,14 @@ export function stateWanted({ state, diedBefore }: RowFilter): RowFilter["state"
 /** The stage that counts messages by lane. `isDead` and `dueAt` are expressions. */
 export function counting(isDead: object, dueAt: object | string): object {
   const ofPending = (value: unknown): object => ({ $cond: [isDead, null, value] });
+  // Inside a record, a message that has not failed has an error of spaces.
+  const hasFailed = { $gt: [{ $rtrim: { input: "$error", chars: " " } }, ""] };
+  // Documents compare field by field.
+  const failure = {
+    at: { $ifNull: ["$failedAt", "$createdAt"] },
+    position: "$_id",
+    error: "$error",
+  };
   return {
     $group: {
       _id: "$lane",
@@ -100,7 +109,7 @@ export function counting(isDead: object, dueAt: object | string): object {
       dead: { $sum: { $cond: [isDead, 1, 0] } },
       oldest: { $min: ofPending("$createdAt") },
       earliestDue: { $min: ofPending({ $max: ["$createdAt", dueAt] }) },
-      error: { $max: ofPending("$error") },
+      failure: { $max: ofPending({ $cond: [hasFailed, failure, null] }) },
     },
   };
 }
@@ -111,13 +120,13 @@ export interface Counted {
   readonly dead: number;
   readonly oldest: Date | null;
   readonly earliestDue: Date | null;
-  readonly error: string | null;
+  readonly failure: { readonly at: Date; readonly error: string } | null;
 }
 
 /** Adds up counts, of which a lane may have several. */
 export function toLaneCounts(counts: readonly Counted[]): LaneCount[] {
   const lanes = new Map<string, LaneCount>();
-  for (const { _id: name, pending, dead, oldest, earliestDue, error } of counts) {
+  for (const { _id: name, pending, dead, oldest, earliestDue, failure } of counts) {
     const known = lanes.get(name);
     lanes.set(name, {
       name,
@@ -125,7 +134,7 @@ export function toLaneCounts(counts: readonly Counted[]): LaneCount[] {
       dead: dead + (known?.dead ?? 0),
       oldest: earliest([known?.oldest, oldest?.getTime()]),
       earliestDue: earliest([known?.earliestDue, earliestDue?.getTime()]),
-      error: error?.trimEnd() || known?.error,
+      ...latestError([known, { error: failure?.error.trimEnd(), errorOrder: Number(failure?.at) }]),
     });
   }
   return [...lanes.keys()].sort().map((name) => lanes.get(name)!);

@@ -41,15 +41,20 @@ export function toRow(values: Values, lane?: Lane, ticksPerMs = 1): Row {
   };
 }
 
-/** Reads lane, pending, dead, the oldest time, an error and the earliest due time. */
+/** A ranked error follows two numbers of so many digits: its order, and its row's. `max` finds the latest. */
+export const RANK_DIGITS = 20;
+
+/** Reads lane, pending, dead, the oldest time, a ranked error and the earliest due time. */
 export function toLaneCount([name, pending, dead, oldest, error, due]: Values): LaneCount {
+  const ranked = optional(error);
   return {
     name: String(name),
     pending: Number(pending),
     dead: Number(dead),
     oldest: oldest === null ? undefined : Number(oldest),
     earliestDue: due === null ? undefined : Number(due),
-    error: optional(error),
+    error: ranked?.slice(2 * RANK_DIGITS),
+    errorOrder: ranked ? Number(ranked.slice(0, RANK_DIGITS)) : undefined,
   };
 }
 

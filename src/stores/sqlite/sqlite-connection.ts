@@ -7,6 +7,7 @@ import { all, NOW, type Parameters, run, type SqliteDatabase } from "./connectio
 import type { DatabaseFile } from "./database-file.js";
 import { checkMigrated } from "./migrations.js";
 import { numbersOf, stillStored } from "./positions.js";
+import { noteFailures } from "./recent-failures.js";
 import { sqliteReader } from "./sqlite-reader.js";
 
 const WATCH_MS = 20;
@@ -107,6 +108,12 @@ export async function connectRelay(
             { position, attempts, error, delay: outcome.kind === "retry" ? outcome.delay : null },
           );
         }
+        const retried = current.filter(({ kind }) => kind === "retry");
+        noteFailures(
+          db,
+          lane,
+          retried.map(({ position }) => numberIn(position)),
+        );
         return true;
       }),
 
