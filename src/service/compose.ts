@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { types } from "node:util";
 import type { Command, Event } from "../contracts/declarations.js";
 import { type Duration, parseOptionalDuration } from "../contracts/duration.js";
@@ -7,7 +8,6 @@ import { describeIssues } from "../contracts/schema.js";
 import { captureAmbient } from "../identity/context.js";
 import { checkHeaders, checkId, checkMetadataSize, checkOrderKey } from "../message/checks.js";
 import { toExactJson } from "../message/json.js";
-import { newMessageId } from "../message/message-id.js";
 import type { Content, Limits } from "../message/message.js";
 import type { Batch } from "../ports/store.js";
 
@@ -69,7 +69,7 @@ export function compose(
         `One call takes ${MAX_BATCH_BYTES} bytes of payloads at most. Split it into several.`,
       );
     }
-    messages.push({ id: id ?? newMessageId(), orderKey: orderKeyOf(declaration, data), payload });
+    messages.push({ id: id ?? randomUUID(), orderKey: orderKeyOf(declaration, data), payload });
   }
   return batch;
 }

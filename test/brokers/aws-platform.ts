@@ -54,6 +54,7 @@ export async function awsShop(options: JobOptions = {}, script?: Script, isDeplo
     ...platform,
     db,
     shop,
+    job,
     noted,
     receiver,
     send: (...data: string[]) => shop.transaction((tx) => shop.sendMany(tx, job, data)),

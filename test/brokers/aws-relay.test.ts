@@ -145,6 +145,21 @@ describe.skipIf(!hasMoto)("handing over", () => {
     await eventually(() => expect(receiver.accepted.toSorted()).toEqual(["a", "b", "c"]));
   });
 
+  test("a FIFO queue gets one de-duplication id for each row, however often it is handed over", async () => {
+    const { sqs, shop, job } = await awsShop({ orderKey: () => "k", retry: { minDelay: 0 } });
+    // moto forgets an id when its message is deleted. SQS remembers it for five minutes.
+    const seen: string[] = [];
+    tamper(sqs, "SendMessageBatch", async ({ Entries }, send) => {
+      const answer = await send();
+      if (seen.push(Entries[0].MessageDeduplicationId) === 1) throw new Error("answer lost");
+      return answer;
+    });
+    const id = await shop.transaction((tx) => shop.send(tx, job, "wrong"));
+    await shop.transaction((tx) => shop.send(tx, job, "right", { id }));
+    await shop.relay();
+    await eventually(() => expect(seen.map((one) => one === seen[0])).toEqual([true, true, false]));
+  });
+
   test("throttling holds the lane back, names the cause and spends no attempts", async () => {
     const { sqs, shop, send, receiver } = await awsShop({ retry: { attempts: 1 } });
     const restore = tamper(sqs, "SendMessageBatch", () =>

@@ -46,15 +46,14 @@ async function setUp({ withEvents = false, isApplied = true } = {}) {
 }
 
 describe("Cloud Tasks", () => {
-  test("a task's id is its message's, or a hash of one that the caller chose", async () => {
+  test("two rows with one message id get two tasks", async () => {
     const { google, shop } = await setUp();
-    const names: string[] = [];
-    google.tasks.failCreateTask(({ task }) => void names.push(task.split("/").at(-1)!));
-    const id = await shop.transaction(
-      (tx) => (shop.send(tx, job, 1, { id: "order/1" }), shop.send(tx, job, 2)),
-    );
+    const names = new Set<string>();
+    google.tasks.failCreateTask(({ task }) => void names.add(task));
+    const id = await shop.transaction((tx) => shop.send(tx, job, 1));
+    await shop.transaction((tx) => shop.send(tx, job, 1, { id }));
     await shop.drain();
-    expect(names).toEqual(expect.arrayContaining([id, expect.stringMatching(/^[0-9a-f]{64}$/)]));
+    expect(names.size).toBe(2);
   });
 
   test("a relay killed between creating a task and marking its row leaves one task and one delivery", async () => {

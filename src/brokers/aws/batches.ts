@@ -123,8 +123,7 @@ function refusalOf(title: string, code: string, detail: string): Refusal {
 function entryOf(message: Row, Id: string, isFifo: boolean): Entry {
   const body = toStructured(message);
   if (!isFifo) return { body, fields: { Id } };
-  // Several services may publish to one topic, and one may pass on the id of another.
-  const MessageDeduplicationId = fitId(`${message.source}/${deduplicationId(message)}`);
+  const MessageDeduplicationId = deduplicationId(message);
   const MessageGroupId =
     message.orderKey === undefined ? MessageDeduplicationId : fitId(message.orderKey);
   return { body, fields: { Id, MessageGroupId, MessageDeduplicationId } };

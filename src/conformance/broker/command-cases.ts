@@ -20,7 +20,7 @@ import {
 } from "./fixture.js";
 
 const job = command("job", { to: "worker", path: "/job", retry });
-const CHOSEN_UUID = "7c9e6679-7425-40de-944b-e07fc1f90ae7";
+const refuseWrong: Script = ({ data }) => data === "right" || Promise.reject(new GiveUp("wrong"));
 const onlyStrings: StandardSchemaV1 = {
   "~standard": {
     version: 1,
@@ -119,14 +119,13 @@ export function commandCases(createPlatform: CreatePlatform): Case[] {
       );
     });
 
-    test("a corrected message may reuse the id of a discarded one", async () => {
-      const script: Script = ({ data }) => data === "right" || Promise.reject(new GiveUp("wrong"));
-      const { worker, send, dead } = await commandPair(await createPlatform(), script);
-      await send("wrong", { id: CHOSEN_UUID });
-      await eventually(async () => expect(await dead.list()).toHaveLength(1));
+    test("a corrected message may reuse the id of a discarded one, chosen or generated", async () => {
+      const { worker, send, dead } = await commandPair(await createPlatform(), refuseWrong);
+      const ids = [await send("wrong", { id: "order-1" }), await send("wrong")];
+      await eventually(async () => expect(await dead.list()).toHaveLength(2));
       await dead.discard();
-      await send("right", { id: CHOSEN_UUID });
-      await eventually(() => expect(worker.handled).toEqual(["right"]));
+      for (const id of ids) await send("right", { id });
+      await eventually(() => expect(worker.handled).toEqual(["right", "right"]));
     });
 
     test("a payload that the receiver's schema refuses is retried, and then kept", async () => {

@@ -112,6 +112,16 @@ export function eventCases(createPlatform: CreatePlatform, maxBytes: number): Ca
       await eventually(() => expect(mail.tried).toHaveLength(9));
     });
 
+    test("a corrected one may reuse the generated id and the key of a discarded one", async () => {
+      const { shop, points, publish } = await eventTrio(await createPlatform(), paid, fail);
+      const [id] = await publish({ key: "a", n: 1 });
+      await untilCounts(points.service, 0, 1);
+      await points.service.dead.discard({ all: true });
+      points.script = () => {};
+      await shop.transaction((tx) => shop.publish(tx, paid, { key: "a", n: 2 }, { id: id! }));
+      await eventually(() => expect(points.handled).toEqual([{ key: "a", n: 2 }]));
+    });
+
     test("a subscriber's outage that outlasts the attempts spends none, and delays no other", async () => {
       const { points, mail, publish } = await eventTrio(await createPlatform(), noted);
       points.isDown = true;
