@@ -57,6 +57,7 @@ export function aws(options: AwsOptions): Broker {
 function bindTo(options: AwsOptions, contract: Contract, store: Store): Binding {
   const { region, account, prefix = "" } = options;
   const { name: service, sends, receives, publishes, subscribes } = contract;
+  const place = { region, account };
   const resources = resourcesOf(contract, prefix);
   const [sqs, sns] = [openSqs(region, options.sqs), openSns(region, options.sns)];
   const arnOf = (kind: "sqs" | "sns", name: string): string =>
@@ -69,6 +70,7 @@ function bindTo(options: AwsOptions, contract: Contract, store: Store): Binding 
     const flow = withDefaults(route.flow);
     const owned = (route.kind === "command" ? resources.queues : resources.subscriptions)[name]!;
     const { queue, outletFor } = sqsQueue(sqs, {
+      place,
       name: owned.name,
       type: carriedBy(route).name,
       share: shareOf(flow),
@@ -94,7 +96,12 @@ function bindTo(options: AwsOptions, contract: Contract, store: Store): Binding 
   const canList = options.sqs || !options.sns || bridges.length > 0;
   const orphans = remembering(async () =>
     canList
-      ? (await import("./aws-orphans.js")).findOrphans(sqs, `${prefix}${service}--`, resources)
+      ? (await import("./aws-orphans.js")).findOrphans(
+          sqs,
+          place,
+          `${prefix}${service}--`,
+          resources,
+        )
       : NO_SQS_CLIENT,
   );
 
@@ -113,7 +120,7 @@ function bindTo(options: AwsOptions, contract: Contract, store: Store): Binding 
         const { examineResources } = await import("./aws-diagnosis.js");
         const { retentionFinding } = await import("../shared/findings.js");
         const findings = await Promise.all([
-          examineResources({ sqs, sns, arnOf }, resources, signal),
+          examineResources({ sqs, sns, place, arnOf }, resources, signal),
           orphans().then(orphanFindings),
         ]);
         const hasInbox = receives.length + subscribes.length > 0;

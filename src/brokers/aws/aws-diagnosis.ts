@@ -11,6 +11,7 @@ import {
   type QueueAttributes,
   urlOfQueue,
 } from "./inspection.js";
+import type { Place } from "./place.js";
 import { type Resources, undeliveredOf } from "./resources.js";
 import type { Sns, Sqs } from "./sdk.js";
 import { MAX_EVENT_BYTES } from "./sns-topic.js";
@@ -21,19 +22,20 @@ const READ_QUEUE = "sqs:GetQueueUrl and sqs:GetQueueAttributes";
 export interface Account {
   readonly sqs: Sqs;
   readonly sns: Sns;
+  readonly place: Place;
   arnOf(this: void, service: "sqs" | "sns", name: string): string;
 }
 
 /** Compares what AWS has with what the Terraform module would make. FIFO is part of each name. */
 export async function examineResources(
-  { sqs, sns, arnOf }: Account,
+  { sqs, sns, place, arnOf }: Account,
   { queues, topics, subscriptions }: Resources,
   signal: AbortSignal,
 ): Promise<Finding[]> {
   function queue(name: string, faults: (found: QueueAttributes) => Fault[]): Promise<Finding[]> {
     const title = `The SQS queue ${name}`;
     return look(title, READ_QUEUE, async () =>
-      judge(title, faults(await attributesOf(sqs, await urlOfQueue(sqs, name)))),
+      judge(title, faults(await attributesOf(sqs, await urlOfQueue(sqs, place, name)))),
     );
   }
 

@@ -1,7 +1,8 @@
 import type { ListQueuesCommandOutput } from "@aws-sdk/client-sqs";
 import type { Orphan, Orphans } from "../../ports/broker.js";
 import { unseen } from "../shared/findings.js";
-import { attributesOf, isDenied, messagesIn } from "./inspection.js";
+import { attributesOf, checkPlace, isDenied, messagesIn } from "./inspection.js";
+import type { Place } from "./place.js";
 import { type Resources, undeliveredOf } from "./resources.js";
 import type { Sqs } from "./sdk.js";
 
@@ -9,7 +10,12 @@ import type { Sqs } from "./sdk.js";
 const MOST_QUEUES = 1000;
 
 /** `start` is how the names of the service's queues start. A topic's name does not say whose it is. */
-export async function findOrphans(sqs: Sqs, start: string, resources: Resources): Promise<Orphans> {
+export async function findOrphans(
+  sqs: Sqs,
+  place: Place,
+  start: string,
+  resources: Resources,
+): Promise<Orphans> {
   const declared = new Set([
     ...Object.values(resources.queues).map(({ name }) => name),
     ...Object.values(resources.subscriptions).flatMap(({ name }) => [name, undeliveredOf(name)]),
@@ -19,6 +25,7 @@ export async function findOrphans(sqs: Sqs, start: string, resources: Resources)
       (sdk) => new sdk.ListQueuesCommand({ QueueNamePrefix: start, MaxResults: MOST_QUEUES }),
     );
     if (NextToken) throw new Error(`there are more than ${MOST_QUEUES}`);
+    for (const url of QueueUrls) checkPlace(place, url);
     const urls = new Map(QueueUrls.map((url) => [url.slice(url.lastIndexOf("/") + 1), url]));
     // An undelivered queue's name may be cut short, so it takes its declaration from its queue.
     const mains = new Map([...urls.keys()].map((name) => [undeliveredOf(name), name]));

@@ -16,7 +16,10 @@ export const BATCHED_CALLS: Pick<Outlet, "batchSize" | "concurrency"> = {
 };
 
 const CAUSES: readonly (readonly [RegExp, string])[] = [
-  [/NotFound|DoesNotExist|NonExistent/, "does not exist: apply this service's Terraform"],
+  [
+    /NotFound|DoesNotExist|NonExistent/,
+    "does not exist: apply this service's Terraform, or use that account's credentials",
+  ],
   [/AccessDenied|Authorization|Kms/i, "denies this service's role"],
   [/Throttl|OverLimit/, "is throttled"],
 ];

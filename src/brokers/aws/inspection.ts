@@ -3,6 +3,7 @@ import type {
   GetQueueAttributesCommandOutput,
   GetQueueUrlCommandOutput,
 } from "@aws-sdk/client-sqs";
+import { type Place, whyElsewhere } from "./place.js";
 import type { Sns, Sqs } from "./sdk.js";
 
 export type QueueAttributes = NonNullable<GetQueueAttributesCommandOutput["Attributes"]>;
@@ -17,11 +18,17 @@ export function isMissing(error: unknown): boolean {
   return /NotFound|DoesNotExist|NonExistent/.test(nameOf(error));
 }
 
-export async function urlOfQueue(sqs: Sqs, QueueName: string): Promise<string> {
-  const { QueueUrl } = await sqs.call<GetQueueUrlCommandOutput>(
-    (sdk) => new sdk.GetQueueUrlCommand({ QueueName }),
+export async function urlOfQueue(sqs: Sqs, place: Place, QueueName: string): Promise<string> {
+  const { QueueUrl = "" } = await sqs.call<GetQueueUrlCommandOutput>(
+    (sdk) => new sdk.GetQueueUrlCommand({ QueueName, QueueOwnerAWSAccountId: place.account }),
   );
-  return QueueUrl!;
+  checkPlace(place, QueueUrl);
+  return QueueUrl;
+}
+
+export function checkPlace(place: Place, url: string): void {
+  const why = whyElsewhere(place, url);
+  if (why) throw new Error(why);
 }
 
 export async function attributesOf(sqs: Sqs, QueueUrl: string): Promise<QueueAttributes> {

@@ -19,6 +19,7 @@ import {
   sendAll,
 } from "./batches.js";
 import { urlOfQueue } from "./inspection.js";
+import { type Place, whyElsewhere } from "./place.js";
 import type { Sqs } from "./sdk.js";
 
 export const LIMITS: Limits = { payloadBytes: 1024 * 1024, metadataBytes: 8 * 1024 };
@@ -29,6 +30,7 @@ const COUNTS = ["ApproximateNumberOfMessages", "ApproximateNumberOfMessagesNotVi
 const STALE_HANDLE = /ReceiptHandleIsInvalid|MessageNotInflight|InvalidParameterValue/;
 
 export interface QueueOptions {
+  readonly place: Place;
   readonly name: string;
   /** The name of the command or event that it carries. */
   readonly type: string;
@@ -38,11 +40,11 @@ export interface QueueOptions {
 /** One command's or subscription's SQS queue: the way in for a producer, and the way out for a bridge. */
 export function sqsQueue(
   sqs: Sqs,
-  { name, type, share }: QueueOptions,
+  { place, name, type, share }: QueueOptions,
 ): { queue: Queue; outletFor(this: void, lane: Lane): Outlet } {
-  const title = `The queue ${name}`;
+  const title = `The queue ${name} of account ${place.account}`;
   const url = new LazyClient(
-    () => urlOfQueue(sqs, name),
+    () => urlOfQueue(sqs, place, name),
     () => {},
   );
   const target: BatchTarget = {
@@ -112,8 +114,9 @@ export function sqsQueue(
       }),
 
     fromPush(record) {
-      if (!isRecord(record) || !String(record.eventSourceARN).endsWith(`:${name}`))
-        return undefined;
+      if (!isRecord(record)) return undefined;
+      const arn = String(record.eventSourceARN);
+      if (!arn.endsWith(`:${name}`) || whyElsewhere(place, arn)) return undefined;
       return toReceipt(
         type,
         record.messageId,
