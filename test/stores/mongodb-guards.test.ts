@@ -108,7 +108,6 @@ describe.skipIf(!hasMongod)("the records of mongodbDocument()", () => {
       await expect(call.exec()).rejects.toEqual(failed("STORE_BUSY"));
     }
     const faults = [
-      () => Order.replaceOne({}, {}).exec(),
       () => Order.updateOne({}, [{ $project: { count: 1 } }], { updatePipeline: true }).exec(),
       () => Order.bulkWrite([{ deleteMany: { filter: {} } }]),
     ];

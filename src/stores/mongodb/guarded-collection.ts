@@ -19,11 +19,12 @@ type Driver = Record<"find" | "aggregate" | "watch", (...args: unknown[]) => Cur
 /** Stages that must come first, or that use an index only there. */
 const LEADING = /^\$(match|sort|skip|limit|sample|geoNear|\w*[sS]earch\w*|\w+Stats|\w+Fusion)$/;
 
-const originals = new WeakMap<object, Collection>();
+// A bundler may give a Mongoose model and a store each their own copy of this module.
+const ORIGINAL = Symbol.for("twinbox.mongodb.original");
 
 /** The driver's own collection behind a guarded one. Anything else is given back. */
 export function unguarded(collection: unknown): unknown {
-  return originals.get(collection as object) ?? collection;
+  return (collection as { [ORIGINAL]?: Collection } | undefined)?.[ORIGINAL] ?? collection;
 }
 
 /**
@@ -37,53 +38,23 @@ export function guardedCollection(
 ): Collection {
   const driver = original as unknown as Driver;
   const deletes = guardedDeletes(calls, original);
-
-  function refusal(call: string, instead: string): Error {
-    const name = original.collectionName;
-    return unsupported(`${call} could lose the pending messages of "${name}". ${instead}`);
-  }
-
-  function checkStage(stage: Fields): Fields {
-    const output = (stage.$out ?? (stage.$merge as Fields)?.into ?? stage.$merge) as Fields;
-    const target = (output?.coll ?? output) as string;
-    if (!carrying.includes(target)) return stage;
-    throw unsupported(
-      `$out and $merge could lose the pending messages of "${target}". Write to another collection.`,
-    );
-  }
-
-  function bulkOperation(operation: Record<string, Fields>): object {
-    const [kind, terms = {}] = Object.entries(operation)[0] ?? [];
-    if (kind === "insertOne") return { insertOne: { document: toInsert(terms.document ?? terms) } };
-    if (kind === "updateOne" || kind === "updateMany") {
-      return { [kind]: { ...terms, update: asUpdate(terms.update) } };
-    }
-    if (kind !== "replaceOne") {
-      throw refusal(`${kind} in bulkWrite()`, "Call deleteOne() or deleteMany().");
-    }
-    const { replacement, ...rest } = terms;
-    return { updateOne: { ...rest, update: toReplace(replacement) } };
-  }
+  const { collectionName } = original;
 
   const refuseBuilder = (): never => {
-    throw refusal("A bulk builder", "Use bulkWrite().");
+    throw couldLose("A bulk builder", collectionName, "Use bulkWrite().");
   };
   const refuseWhole = (call: string) => (): Promise<never> =>
-    Promise.reject(refusal(call, "Drain the service, then call it on db.collection()."));
+    Promise.reject(couldLoseAll(call, collectionName));
 
   const guards = {
     find: (filter = {}, options?: Fields) => driver.find(filter, hiding(options)).map(hidden),
     findOne: async (filter = {}, options?: Fields) =>
       hidden(await driver.findOne(filter, hiding(options))),
     aggregate(pipeline: Fields[] = [], options?: Fields) {
-      const stages = pipeline.map(checkStage);
+      const stages = [...pipeline];
       const place = stages.findIndex((stage) => !LEADING.test(Object.keys(stage)[0] ?? ""));
       stages.splice(place < 0 ? stages.length : place, 0, { $unset: FIELD });
-      const cursor = driver.aggregate(stages, options);
-      // The cursor's own builders, such as out(), all come through here.
-      const addStage = cursor.addStage.bind(cursor);
-      cursor.addStage = (stage) => addStage(checkStage(stage));
-      return cursor;
+      return guardedAggregate(driver, carrying)(stages, options);
     },
     watch(pipeline: Fields[] = [], options?: Fields) {
       const $unset = [`fullDocument.${FIELD}`, `fullDocumentBeforeChange.${FIELD}`];
@@ -105,7 +76,10 @@ export function guardedCollection(
     findOneAndReplace: async (filter: Fields, document: unknown, options?: Fields) =>
       hiddenIn(await driver.findOneAndUpdate(filter, toReplace(document), options), options),
     bulkWrite: async (operations: Record<string, Fields>[], options?: Fields) =>
-      driver.bulkWrite(operations.map(bulkOperation), options),
+      driver.bulkWrite(
+        operations.map((each) => bulkOperation(each, collectionName)),
+        options,
+      ),
 
     deleteOne: deletes.deleteOne,
     deleteMany: deletes.deleteMany,
@@ -120,9 +94,59 @@ export function guardedCollection(
     dropIndex: (name: string, options?: Fields) =>
       name.startsWith("twinbox_") ? refuseWhole("dropIndex()")() : driver.dropIndex(name, options),
   };
-  const guarded = Object.assign(Object.create(original) as Collection, guards as object);
-  originals.set(guarded, original);
-  return guarded;
+  return withGuards(original, guards);
+}
+
+/** A collection that has `guards` in place of the methods of those names. */
+export function withGuards(original: Collection, guards: object): Collection {
+  return Object.assign(Object.create(original) as Collection, guards, { [ORIGINAL]: original });
+}
+
+/** A collection's `aggregate`, which cannot write to the collections that `carrying` names. */
+export function guardedAggregate(
+  collection: object,
+  carrying: readonly string[],
+): Driver["aggregate"] {
+  return (pipeline = [], options) => {
+    const stages = (pipeline as Fields[]).map((stage) => checkStage(stage, carrying));
+    const cursor = (collection as Driver).aggregate(stages, options);
+    // The cursor's own builders, such as out(), all come through here.
+    const addStage = cursor.addStage.bind(cursor);
+    cursor.addStage = (stage) => addStage(checkStage(stage, carrying));
+    return cursor;
+  };
+}
+
+export function checkStage(stage: Fields, carrying: readonly string[]): Fields {
+  const output = (stage.$out ?? (stage.$merge as Fields)?.into ?? stage.$merge) as Fields;
+  const target = (output?.coll ?? output) as string;
+  if (!carrying.includes(target)) return stage;
+  throw couldLose("$out and $merge", target, "Write to another collection.");
+}
+
+/** One operation of `bulkWrite()`, in a form that keeps the messages. */
+export function bulkOperation(
+  operation: Record<string, Fields>,
+  collectionName: string,
+): Record<string, Fields> {
+  const [kind, terms = {}] = Object.entries(operation)[0] ?? [];
+  if (kind === "insertOne") return { insertOne: { document: toInsert(terms.document ?? terms) } };
+  if (kind === "updateOne" || kind === "updateMany") {
+    return { [kind]: { ...terms, update: asUpdate(terms.update) } };
+  }
+  if (kind !== "replaceOne") {
+    throw couldLose(`${kind} in bulkWrite()`, collectionName, "Call deleteOne() or deleteMany().");
+  }
+  const { replacement, ...rest } = terms;
+  return { updateOne: { ...rest, update: toReplace(replacement) } };
+}
+
+export function couldLoseAll(call: string, collectionName: string): Error {
+  return couldLose(call, collectionName, "Drain the service, then go through the driver's Db.");
+}
+
+function couldLose(call: string, collectionName: string, instead: string): Error {
+  return unsupported(`${call} could lose the pending messages of "${collectionName}". ${instead}`);
 }
 
 // The caller's own object where possible, since the driver gives it its `_id`.

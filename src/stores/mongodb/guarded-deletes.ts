@@ -73,7 +73,7 @@ export function guardedDeletes(calls: Calls, collection: Collection): Record<Nam
   };
 }
 
-export function stillHolding(
+function stillHolding(
   { collectionName }: Pick<Collection, "collectionName">,
   { _id }: Pick<Holder, "_id">,
   deleted: number,

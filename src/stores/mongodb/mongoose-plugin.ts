@@ -1,8 +1,5 @@
-import { stillHolding } from "./guarded-deletes.js";
-import type { Fields } from "./mongodb-types.js";
+import { guardMongooseCollection, type MongooseConnection } from "./guarded-mongoose.js";
 import { FIELD, recordLayout } from "./record-format.js";
-import { unsupported } from "./write-arguments.js";
-import { withoutMessages } from "./write-record.js";
 
 /** The part of Mongoose's `Schema` by which twinbox knows one. */
 export interface MongooseSchema {
@@ -10,58 +7,41 @@ export interface MongooseSchema {
   index(fields: never): unknown;
 }
 
+type Binding = "init" | "useConnection";
+type Statics = Record<Binding, (this: Model, ...args: unknown[]) => unknown>;
+
 interface Schema {
+  readonly statics: Partial<Statics>;
   add(fields: object): unknown;
   index(fields: object, options: object): unknown;
-  pre(names: string | string[], hook: (this: Query, ...args: never[]) => unknown): unknown;
+  on(event: "init", listener: (model: Model) => void): unknown;
 }
 
-interface Query {
-  readonly model: {
-    readonly collection: { readonly collectionName: string };
-    findOne(filter: object, projection: object, options: object): Promise<{ _id: unknown } | null>;
-  };
-  getFilter(): object;
-  getOptions(): Fields;
-  getUpdate(): unknown;
-  and(filters: object[]): unknown;
+interface Model {
+  readonly base: { readonly Model: Statics };
+  readonly db: MongooseConnection;
+  readonly collection: { readonly collectionName: string };
 }
 
 /**
  * For the schema of a collection that `mongodbDocument()` lists: `schema.plugin(mongoosePlugin)`.
- * It declares twinbox's indexes, hides the messages, and refuses writes that would lose them.
+ * It declares twinbox's indexes, and gives its models the guards of `store.collection()`.
  */
 export function mongoosePlugin(userSchema: MongooseSchema): void {
   const schema = userSchema as unknown as Schema;
   schema.add({ [FIELD]: { type: Object, select: false } });
   for (const { key, ...options } of recordLayout("").indexes) schema.index(key, options);
 
-  schema.pre(["deleteOne", "deleteMany", "findOneAndDelete"], async function () {
-    const { session, collation } = this.getOptions();
-    const filter = { $and: [this.getFilter(), { $nor: [withoutMessages] }] };
-    const options = { session, ...(collation ? { collation } : {}), readPreference: "primary" };
-    const busy = await this.model.findOne(filter, { _id: 1 }, options);
-    if (busy) throw stillHolding(this.model.collection, busy, 0);
-    // This spares a document that gains a message meanwhile.
-    this.and([{ ...withoutMessages }]);
-  });
-  schema.pre(["replaceOne", "findOneAndReplace"], () => {
-    throw refusal("A replacement");
-  });
-  schema.pre(["updateOne", "updateMany", "findOneAndUpdate"], function () {
-    if (Array.isArray(this.getUpdate())) throw refusal("A pipeline");
-  });
-  schema.pre("bulkWrite", (operations: Record<string, Fields>[]) => {
-    for (const [kind, { update }] of operations.flatMap((each) => Object.entries(each))) {
-      if (/^(delete|replace)/.test(kind)) throw refusal(`${kind} in bulkWrite()`);
-      if (Array.isArray(update)) throw refusal("A pipeline");
-    }
-  });
-}
-
-function refusal(what: string): Error {
-  return unsupported(
-    `${what} through Mongoose could lose a document's pending messages. Use save(), update ` +
-      `operators or the model's deletes, or replace through store.collection().`,
-  );
+  const guard = (model: Model): void =>
+    guardMongooseCollection(model.db, model.collection.collectionName);
+  // The event outlasts a later static of the user's. Only statics reach a schema that adds this one.
+  schema.on("init", guard);
+  for (const name of ["init", "useConnection"] as const) {
+    const earlier = schema.statics[name];
+    schema.statics[name] = function (...args) {
+      const result = (earlier ?? this.base.Model[name]).apply(this, args);
+      guard(this);
+      return result;
+    };
+  }
 }
