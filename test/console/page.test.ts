@@ -53,6 +53,12 @@ async function update(page: Page) {
   spy.mockRestore();
 }
 
+/** Moves the page's clock on, so that it does not take the next press for half of a double one. */
+const hesitate = (page: Page) =>
+  page.evaluate(
+    "{ const now = performance.now.bind(performance); performance.now = () => now() + 1000; } 0",
+  );
+
 /** Reaches the target with Tab alone, and presses Enter. */
 async function press(target: Locator) {
   const { keyboard } = target.page();
@@ -67,6 +73,7 @@ async function press(target: Locator) {
     expect(tabs).toBeLessThan(60);
     await keyboard.press(isAhead ? "Tab" : "Shift+Tab");
   }
+  await hesitate(target.page());
   await keyboard.press("Enter");
 }
 
@@ -147,6 +154,7 @@ describe.skipIf(!hasChromium)("in Chromium", () => {
     const find = vi.spyOn(shop, "find").mockReturnValue(answer.opened.then(() => []));
     await press(button(page, "Refresh shop"));
     await see(page, "Searching…");
+    await hesitate(page);
     await page.keyboard.press("Enter");
     answer.open();
     await see(page, "Nothing found");
@@ -177,6 +185,7 @@ describe.skipIf(!hasChromium)("in Chromium", () => {
       .mockImplementation((lane) => answer.opened.then(() => pause(lane)));
     await press(button(page, "Pause pack of shop"));
     await see(page, "Pausing pack of shop…");
+    await hesitate(page);
     await page.keyboard.press("Enter");
     answer.open();
     await button(page, "Resume pack of shop").waitFor();
@@ -196,6 +205,7 @@ describe.skipIf(!hasChromium)("in Chromium", () => {
     expect(await page.evaluate("[scrollY, String(getSelection())]")).toEqual([40, "charge"]);
     expect(await hasFocus(button(page, "Resume pack of shop"))).toBe(true);
 
+    await hesitate(page);
     await page.keyboard.press("Enter");
     await see(page, "Resumed pack of shop.");
     await shop.drain();
@@ -288,12 +298,15 @@ describe.skipIf(!hasChromium)("in Chromium", () => {
     }
     await expectOnlyText();
     await link(page, `1 dead letter in ${shown} of shop`).click();
+    await hesitate(page);
     await page.locator("summary").click();
     await see(page, `"n": 12345678901234567890123,`);
     await expectOnlyText();
     await expectAccessible(page);
+    await hesitate(page);
     await link(page, `${shown}1`).click();
     await page.locator("h1", { hasText: shown }).waitFor();
+    await hesitate(page);
     await button(page, "Discard…").click();
     await see(page, "Discard 1 dead letter?");
     await expectOnlyText();

@@ -88,7 +88,7 @@ function Traces({ request }: { request: Parameters<Calls["find"]>[0] }): VNode {
         <div class="card">
           {traces.map((trace, index) => (
             <Message
-              key={`${index} ${trace.lane} ${trace.sentAt}`}
+              key={`${index} ${trace.lane} ${trace.sentAt} ${trace.cursor}`}
               service={service}
               trace={trace}
               isResult={"id" in request}

@@ -78,8 +78,7 @@ export function LaneRows({ lane }: { lane: Lane }): VNode {
             <button
               class={isPaused ? "primary" : "quiet"}
               aria-label={`${toggle} ${which}`}
-              // The second click of a double click would undo the first.
-              onClick={({ detail }) => detail > 1 || setPaused(service, name, !isPaused)}
+              onClick={() => setPaused(service, name, !isPaused)}
             >
               {toggle}
             </button>
