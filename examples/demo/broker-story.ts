@@ -1,6 +1,7 @@
 import type { Child } from "./processes.js";
 import { BATCH, type castSignUp, say } from "./sign-up-cast.js";
-import { type StagedService, waitUntilDelivered } from "./stage.js";
+import { waitUntilDelivered } from "./stage.js";
+import { waitUntilHandled } from "./wait-until-handled.js";
 import { waitUntil } from "./wait-until.js";
 
 // The most that the Pub/Sub emulator sends to one subscription at once.
@@ -48,7 +49,7 @@ export async function playThroughBroker(
 
   const answerAgain = cloud.withholdAnswers();
   const doomed = await cloud.startPublisher();
-  await waitUntilAccepted(firstThree, { events: BATCH, repeats: 0 });
+  await waitUntilHandled(firstThree, { events: BATCH, repeats: 0 });
   say(
     `Its ${publisher} (pid ${doomed.pid}) has published them, but ${broker}'s answer is held back.`,
   );
@@ -58,7 +59,7 @@ export async function playThroughBroker(
   say(`SIGKILL to the ${publisher} of identity, with ${unmarked} events published and not marked.`);
   await cloud.replacePublisher();
   await waitUntilDelivered(identity.service);
-  await waitUntilAccepted(firstThree, { events: BATCH, repeats: BATCH });
+  await waitUntilHandled(firstThree, { events: BATCH, repeats: BATCH });
   say("They are published again, and each subscriber's inbox has answered for its handler.");
 
   await cast.addAnalytics();
@@ -83,27 +84,13 @@ export async function playThroughBroker(
     return repeated.every((key) => since.includes(key));
   });
   const inFlight = { points: BATCH + repeated.length, others: BATCH };
-  await waitUntilAccepted([points], { events: 2 * BATCH, repeats: inFlight.points });
-  await waitUntilAccepted([identity, notification], { events: 2 * BATCH, repeats: BATCH });
-  await waitUntilAccepted([analytics], { events: BATCH, repeats: 0 });
+  await waitUntilHandled([points], { events: 2 * BATCH, repeats: inFlight.points });
+  await waitUntilHandled([identity, notification], { events: 2 * BATCH, repeats: BATCH });
+  await waitUntilHandled([analytics], { events: BATCH, repeats: 0 });
   await cloud.waitUntilPointsIsSettled?.();
   say(
     `The rest have arrived, and the inbox of points has settled the ${held.keys.size} that were cut off.`,
   );
 
   return cast.evidence(inFlight);
-}
-
-// The Pub/Sub emulator does not tell a subscription's backlog, so the request log has to.
-async function waitUntilAccepted(
-  subscribers: StagedService[],
-  { events, repeats }: { events: number; repeats: number },
-) {
-  for (const { name, acceptedKeys } of subscribers) {
-    await waitUntil(`${name} has accepted ${events} events and ${repeats} repeats`, () => {
-      const keys = acceptedKeys();
-      const distinct = new Set(keys).size;
-      return distinct >= events && keys.length - distinct >= repeats;
-    });
-  }
 }

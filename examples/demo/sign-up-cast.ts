@@ -13,10 +13,30 @@ export const say = narrator("sign-up");
 
 /** The services of the sign-up example. Where they can crash depends on the platform's story. */
 export async function castSignUp(stage: Stage) {
-  const identity = await castService(stage, "identity", identityDatabase);
-  const points = await castService(stage, "points", pointsDatabase);
-  const notification = await castService(stage, "notification", notificationDatabase);
-  const analytics = await castService(stage, "analytics", analyticsDatabase);
+  const identity = await castService(
+    stage,
+    "identity",
+    identityDatabase,
+    identityDatabase.listReferralCodeOwners,
+  );
+  const points = await castService(
+    stage,
+    "points",
+    pointsDatabase,
+    pointsDatabase.listAccountOwners,
+  );
+  const notification = await castService(
+    stage,
+    "notification",
+    notificationDatabase,
+    notificationDatabase.listSettingsOwners,
+  );
+  const analytics = await castService(
+    stage,
+    "analytics",
+    analyticsDatabase,
+    analyticsDatabase.listSignUps,
+  );
   const listUsers = () => identity.service.transaction(identityDatabase.listUsers);
   let users = 0;
   let earlyUsers: string[] = [];
@@ -55,28 +75,28 @@ export async function castSignUp(stage: Stage) {
         {
           name: "points accounts",
           committed,
-          effects: await points.service.transaction(pointsDatabase.listAccountOwners),
+          effects: await points.effects(),
           acceptedKeys: points.acceptedKeys(),
           expected: { ...expected, inFlight: inFlight.points },
         },
         {
           name: "notification settings",
           committed,
-          effects: await notification.service.transaction(notificationDatabase.listSettingsOwners),
+          effects: await notification.effects(),
           acceptedKeys: notification.acceptedKeys(),
           expected,
         },
         {
           name: "referral codes",
           committed,
-          effects: await identity.service.transaction(identityDatabase.listReferralCodeOwners),
+          effects: await identity.effects(),
           acceptedKeys: identity.acceptedKeys(),
           expected,
         },
         {
           name: "analytics (joined late)",
           committed: committed.filter((user) => !earlyUsers.includes(user)),
-          effects: await analytics.service.transaction(analyticsDatabase.listSignUps),
+          effects: await analytics.effects(),
           acceptedKeys: analytics.acceptedKeys(),
           expected: { committed: BATCH, inFlight: 0 },
         },
@@ -89,6 +109,7 @@ async function castService(
   stage: Stage,
   name: string,
   database: { createTables(): Promise<void> },
+  listEffects: (tx: unknown) => Promise<string[]>,
 ) {
   const staged = await stageService(stage, `sign-up/${name}`);
   // A config reads its URL from the environment as it loads, so it cannot be imported at the top.
@@ -96,6 +117,8 @@ async function castService(
   return {
     ...staged,
     service,
+    /** The user of each row that its handler has committed. */
+    effects: () => service.transaction(listEffects),
     deploy: () => stage.deploy(service, database.createTables),
     async start() {
       const [server, relay] = await Promise.all([

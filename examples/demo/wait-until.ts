@@ -4,12 +4,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 const PATIENCE_MS = 120_000;
 
 /** Polls until `condition` gives something truthy, and resolves to that. */
-export async function waitUntil<T>(what: string, condition: () => T | Promise<T>) {
+export async function waitUntil<T>(what: string, condition: () => T | Promise<T>, intervalMs = 50) {
   const deadline = performance.now() + PATIENCE_MS;
   for (;;) {
     const result = await condition();
     if (result) return result;
     if (performance.now() > deadline) throw new Error(`Gave up waiting until ${what}.`);
-    await sleep(50);
+    await sleep(intervalMs);
   }
 }
