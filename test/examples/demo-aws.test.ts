@@ -2,19 +2,13 @@ import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { tempFolder } from "../support/databases.js";
 import { hasMoto } from "../support/moto.js";
-import {
-  expectEachEffectOnce,
-  GOOGLE_CLIENTS,
-  refusing,
-  startDemo,
-  wantsCloudDemos,
-} from "./demo-process.js";
+import { expectEachEffectOnce, GOOGLE_CLIENTS, refusing, startDemo } from "./demo-process.js";
 
 vi.setConfig({ testTimeout: 510_000 });
 
 const startAwsDemo = (env: NodeJS.ProcessEnv) => startDemo(env, "demo/main-aws.ts");
 
-test.skipIf(!wantsCloudDemos || !hasMoto)(
+test.skipIf(!hasMoto)(
   "on moto, the demo passes through its crashes, whatever the shell has set, and leaves nothing behind",
   async () => {
     const demo = startAwsDemo({

@@ -2,19 +2,13 @@ import { describe, expect, test, vi } from "vitest";
 import { tempFolder } from "../support/databases.js";
 import { hasPubsubEmulator, hasSpannerEmulator } from "../support/google-emulators.js";
 import { eventually } from "../support/services.js";
-import {
-  AWS_SDK,
-  expectEachEffectOnce,
-  refusing,
-  startDemo,
-  wantsCloudDemos,
-} from "./demo-process.js";
+import { AWS_SDK, expectEachEffectOnce, refusing, startDemo } from "./demo-process.js";
 
 vi.setConfig({ testTimeout: 510_000 });
 
 const startGcpDemo = (env: NodeJS.ProcessEnv) => startDemo(env, "demo/main-gcp.ts");
 
-const canRun = wantsCloudDemos && hasSpannerEmulator && hasPubsubEmulator;
+const canRun = hasSpannerEmulator && hasPubsubEmulator;
 
 describe.skipIf(!canRun)("on Google's emulators", () => {
   test("the demo passes through its crashes, loads no AWS client, and leaves nothing behind", async () => {

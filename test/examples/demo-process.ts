@@ -88,6 +88,3 @@ function isRunning(pid: number) {
     return false;
   }
 }
-
-/** Together the two take minutes, and other tests cover their stores and brokers. */
-export const wantsCloudDemos = Boolean(process.env.TWINBOX_CLOUD_DEMOS);

@@ -17,28 +17,41 @@ function onPath(program: string) {
     .find(existsSync);
 }
 
+const gcloud = onPath("gcloud");
+
 function inSdk(path: string) {
-  const gcloud = onPath("gcloud");
   const file = gcloud && join(dirname(realpathSync(gcloud)), "..", path);
   return file && existsSync(file) ? file : undefined;
 }
 
 const spannerProgram = inSdk("bin/cloud_spanner_emulator/emulator_main");
 const pubsubFolder = inSdk("platform/pubsub-emulator/lib");
+const java = onPath("java");
 
-export const hasSpannerEmulator = spannerProgram !== undefined;
-export const hasPubsubEmulator = pubsubFolder !== undefined && onPath("java") !== undefined;
+/** In CI, a machine with Google's CLI runs the tests regardless, so that a missing part fails them. */
+const isExpected = Boolean(process.env.CI && gcloud);
 
-export function startSpannerEmulator() {
-  return start(spannerProgram!, (port) => [`--host_port=127.0.0.1:${port}`]);
+export const hasSpannerEmulator = isExpected || Boolean(spannerProgram);
+export const hasPubsubEmulator = isExpected || Boolean(pubsubFolder && java);
+
+function needed(path: string | undefined, what: string) {
+  if (!path) throw new Error(`${what} was not found. ${HOW_TO_GET_EMULATORS}`);
+  return path;
 }
 
-export function startPubsubEmulator() {
+export async function startSpannerEmulator() {
+  return start(needed(spannerProgram, "The Spanner emulator"), (port) => [
+    `--host_port=127.0.0.1:${port}`,
+  ]);
+}
+
+export async function startPubsubEmulator() {
+  const folder = needed(pubsubFolder, "The Pub/Sub emulator");
   const jar = join(
-    pubsubFolder!,
-    readdirSync(pubsubFolder!).find((name) => name.endsWith(".jar"))!,
+    folder,
+    readdirSync(folder).find((name) => name.endsWith(".jar"))!,
   );
-  return start("java", (port) => [
+  return start(needed(java, "Java"), (port) => [
     "-XX:TieredStopAtLevel=1",
     "-jar",
     jar,
