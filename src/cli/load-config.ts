@@ -186,6 +186,9 @@ async function importDefault(file: string): Promise<Exported> {
 function explain(error: unknown): string {
   const text = describeError(error);
   const name = /^Cannot find (?:module|package) '(@[\w.-]+\/[\w.-]+|\w[\w.-]*)['/]/.exec(text)?.[1];
+  if (name === "twinbox") {
+    return `${text}. Run "npm pack" in a clone of twinbox, and install the file that it writes.`;
+  }
   const advice = name ? `If that is a package, run "npm install ${name}".` : decoratorAdvice(text);
   return advice ? `${text}. ${advice}` : text;
 }

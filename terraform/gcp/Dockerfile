@@ -1,7 +1,8 @@
 # One image for a service and its relays. Copy this file and .dockerignore beside package.json.
 FROM node:22-slim AS build
 WORKDIR /app
-COPY package.json package-lock.json ./
+# npm ci reads twinbox from its packed file.
+COPY package.json package-lock.json twinbox-*.tgz ./
 RUN npm ci
 COPY . .
 RUN npm run build --if-present && npm prune --omit=dev

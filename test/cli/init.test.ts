@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
+import { quote } from "shlex";
 import { expect, test } from "vitest";
 import { compile } from "../docs/compile.js";
 import { hasPostgres, postgresDatabase } from "../support/databases.js";
@@ -11,6 +12,8 @@ const HANDLED = {
   stdout: "Hello, world!\n{ delivered: 1, failed: 0, remaining: 0 }\n",
   stderr: "",
 };
+const PACK = `npm pack ${quote(resolve("."))}`;
+const ARCHIVE = `twinbox-${JSON.parse(readFileSync("package.json", "utf8")).version}.tgz`;
 const manifest = (rest = {}) => ({
   "package.json": JSON.stringify({ name: "@acme/shop", ...rest }),
 });
@@ -31,10 +34,11 @@ async function initialised(files: Files, flags: string[] = [], env = {}) {
 
 test("an empty folder becomes a TypeScript project that handles a message", async () => {
   const { folder, read, node, steps } = await initialised({});
-  expect(steps).toEqual(["npm install", "npm start"]);
+  expect(steps).toEqual([PACK, "npm install", "npm start"]);
   expect(JSON.parse(read("package.json"))).toMatchObject({
     name: "my-cafe-1",
     scripts: { start: "tsx outbox/try.ts" },
+    dependencies: { twinbox: `file:./${ARCHIVE}` },
   });
   expect(read(".gitignore")).toBe("node_modules/\n.twinbox/\noutbox.db\noutbox.db-*\n");
   expect(compile(folder)).toBe("");
@@ -46,7 +50,7 @@ test.for<[string, Files, string]>([
   ["CommonJS", manifest(), "outbox/try.js"],
 ])("in JavaScript, on %s, the last step handles a message", async ([, files, program]) => {
   const { node, steps } = await initialised(files);
-  expect(steps).toEqual(["npm install libsql twinbox", `node ${program}`]);
+  expect(steps).toEqual([PACK, `npm install libsql ./${ARCHIVE}`, `node ${program}`]);
   expect(await node(program)).toEqual(HANDLED);
 });
 
@@ -86,12 +90,13 @@ test.skipIf(!hasPostgres)("on PostgreSQL, with a bundler's settings", async () =
       ...manifest({ dependencies: { pg: "8" }, devDependencies: { typescript: "6", tsx: "4" } }),
       ...tsconfig({ module: "esnext", moduleResolution: "bundler", noEmit: true }),
       "pnpm-lock.yaml": "",
+      [ARCHIVE]: "",
     },
     ["--store", "postgres", "--name", "Shop.eu"],
     { DATABASE_URL: (await postgresDatabase()).address },
   );
   expect(steps).toEqual([
-    "pnpm add twinbox",
+    `pnpm add ./${ARCHIVE}`,
     "pnpm add -D @types/node @types/pg",
     "npx tsx outbox/try.ts",
   ]);

@@ -2,6 +2,7 @@ import { appendFileSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, posix } from "node:path";
 import { findConfig } from "../load-config.js";
 import { readTextIfExists } from "../read-text.js";
+import { archiveOf, archiveSteps } from "./archive.js";
 import { refuseHarm } from "./harm.js";
 import { inspectProject, type Project } from "./project.js";
 import { sources, type StoreKind } from "./sources.js";
@@ -31,7 +32,8 @@ export function init(options: InitOptions, version: string): void {
   const folder = existsSync("src") ? "src" : "";
   const pathOf = (stem: string): string => posix.join(folder, stem + dialect.extension);
   const run = `${dialect.isTyped ? "tsx" : "node"} ${pathOf("outbox/try")}`;
-  const packages = packagesFor(store, dialect.isTyped, version);
+  const archive = archiveOf(version);
+  const packages = packagesFor(store, dialect.isTyped, archive);
 
   const starter = sources(options.name ?? project.name, store, dialect);
   const files = new Map(Object.entries(starter).map(([stem, text]) => [pathOf(stem), text]));
@@ -58,15 +60,16 @@ export function init(options: InitOptions, version: string): void {
   const steps = project.isNew
     ? ["npm install", "npm start"]
     : [...installSteps(project, packages), dialect.isTyped ? `npx ${run}` : run];
+  if (!project.dependencies.has("twinbox")) steps.unshift(...archiveSteps(archive));
   const lead = store === "postgres" ? "Set DATABASE_URL. Then, to" : "To";
   console.log(`\n${lead} send a message and have it handled:\n\n  ${steps.join("\n  ")}`);
 }
 
-function packagesFor(store: StoreKind, isTyped: boolean, version: string): Packages {
+function packagesFor(store: StoreKind, isTyped: boolean, archive: string): Packages {
   const driver: Versions = store === "sqlite" ? { libsql: "^0.5.29" } : { pg: "^8.23.1" };
   const driverTypes: Versions = store === "sqlite" ? {} : { "@types/pg": "^8.23.1" };
   return {
-    dependencies: { ...driver, twinbox: `^${version}` },
+    dependencies: { ...driver, twinbox: `file:./${archive}` },
     devDependencies: isTyped
       ? { "@types/node": "^20.19.0", ...driverTypes, tsx: "^4.23.0", typescript: "^6.0.0" }
       : {},
@@ -75,7 +78,9 @@ function packagesFor(store: StoreKind, isTyped: boolean, version: string): Packa
 
 function installSteps({ dependencies, installer }: Project, packages: Packages): string[] {
   const step = (command: string, wanted: Versions): string[] => {
-    const missing = Object.keys(wanted).filter((name) => !dependencies.has(name));
+    const missing = Object.entries(wanted)
+      .filter(([name]) => !dependencies.has(name))
+      .map(([name, source]) => (source.startsWith("file:") ? source.slice("file:".length) : name));
     return missing.length > 0 ? [`${command} ${missing.join(" ")}`] : [];
   };
   return [

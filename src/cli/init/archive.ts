@@ -1,0 +1,20 @@
+import { existsSync } from "node:fs";
+import { resolve, sep } from "node:path";
+import { fileURLToPath } from "node:url";
+import { quote } from "shlex";
+
+const ROOT = resolve(fileURLToPath(new URL("../../..", import.meta.url)));
+
+/** twinbox is in no registry, so a project installs it from the file that `npm pack` writes. */
+export function archiveOf(version: string): string {
+  return `twinbox-${version}.tgz`;
+}
+
+/** The lines that bring the archive into the working directory, if it is not there. */
+export function archiveSteps(archive: string): string[] {
+  if (existsSync(archive)) return [];
+  // Packing builds, which only a clone can do.
+  return ROOT.split(sep).includes("node_modules")
+    ? [`# First copy ${archive} here. npm pack writes it, in a clone of twinbox.`]
+    : [`npm pack ${quote(ROOT)}`];
+}
