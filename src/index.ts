@@ -49,3 +49,4 @@ export type { RetiredMessage, Retirement, RetireOptions } from "./service/retire
 export type { DrainResult, Service, ServiceOptions } from "./service/service-types.js";
 export { service } from "./service/service.js";
 export type { LaneStatus, Status } from "./service/status.js";
+export type { Endpoint } from "./service/urls.js";

@@ -1,14 +1,15 @@
 import { randomUUID } from "node:crypto";
-import { Client } from "undici";
 import { describeError } from "../contracts/errors.js";
 import { isRecord, parseJson } from "../message/json.js";
 import { PROBE_HEADER, PROBE_TYPE, type ProbeAnswer } from "../message/probe.js";
 import { isWebPage } from "../message/web-page.js";
-
-const MAX_BODY_BYTES = 8 * 1024;
+import { type Hide, hiderOf } from "../relay/http-answer.js";
+import { postOnce } from "../relay/http-post-once.js";
+import type { Access } from "../service/urls.js";
 
 export interface Probe {
   readonly url: URL;
+  readonly access: Access;
   readonly source: string;
   readonly token: string | undefined;
   readonly signal: AbortSignal;
@@ -55,69 +56,48 @@ export function sendFullProbe(probe: Probe): Promise<Heard> {
 }
 
 async function post(
-  { url, source, token, signal }: Probe,
+  { url, access, source, token, signal }: Probe,
   envelope: Record<string, string>,
   body: string,
 ): Promise<Heard> {
   const headers = {
+    ...access.headers,
     ...(token && { authorization: `Bearer ${token}` }),
     [PROBE_HEADER]: "1",
     "ce-type": PROBE_TYPE,
     "ce-source": source,
     ...envelope,
   };
-  // As the relay connects: no proxy, and no redirect.
-  const client = new Client(url.origin);
-  // A request's own signal goes unheard until there is a connection.
-  const cutOff = (): void => void client.destroy(signal.reason as Error);
-  signal.addEventListener("abort", cutOff);
-  try {
-    signal.throwIfAborted();
-    const response = await client.request({ method: "POST", path: url.pathname, headers, body });
-    const clockAhead = Date.parse(String(response.headers.date)) - Date.now();
-    const start = await startOf(response.body);
-    // An error page may echo the request.
-    const hide = (remote: string): string => (token ? remote.replaceAll(token, "…") : remote);
-    return {
-      status: response.statusCode,
-      location: response.headers.location && hide(String(response.headers.location)),
-      isPage: isWebPage(start, response.headers, true) === true,
-      clockAhead: Number.isNaN(clockAhead) ? undefined : clockAhead,
-      ...readJson(response.statusCode, parseJson(hide(start.toString()))),
-    };
-  } finally {
-    signal.removeEventListener("abort", cutOff);
-    await client.destroy();
-  }
+  const answer = await postOnce({ url, headers, body }, access.dispatcher, signal);
+  const { status, start } = answer;
+  const { date, location } = answer.headers;
+  const clockAhead = Date.parse(String(date)) - Date.now();
+  // An error page may echo the request.
+  const withoutToken = (remote: string): string => (token ? remote.replaceAll(token, "…") : remote);
+  const hide = hiderOf(access.headers) ?? String;
+  return {
+    status,
+    location: location && hide(withoutToken(String(location))),
+    isPage: isWebPage(start, answer.headers, true) === true,
+    clockAhead: Number.isNaN(clockAhead) ? undefined : clockAhead,
+    ...readJson(status, parseJson(withoutToken(start.toString())), hide),
+  };
 }
 
-async function startOf(body: AsyncIterable<Buffer>): Promise<Buffer> {
-  let start = Buffer.alloc(0);
-  try {
-    for await (const chunk of body) {
-      start = Buffer.concat([start, chunk]);
-      if (start.length > MAX_BODY_BYTES) break;
-    }
-  } catch {
-    // The status stands though the body stalls or breaks off, and a broker may go by it alone.
-  }
-  return start;
-}
-
-function readJson(status: number, json: unknown): Pick<Heard, "problem" | "answer"> {
+function readJson(status: number, json: unknown, hide: Hide): Pick<Heard, "problem" | "answer"> {
   if (status !== 200 || !isRecord(json) || typeof json.takes !== "string") {
-    return { problem: refusalIn(json), answer: undefined };
+    return { problem: refusalIn(json, hide), answer: undefined };
   }
   const answer = {
     takes: json.takes,
     route: typeof json.route === "string" ? json.route : undefined,
-    refusal: refusalIn(json.refusal),
+    refusal: refusalIn(json.refusal, hide),
     parsed: json.parsed === true,
   };
   return { problem: undefined, answer };
 }
 
-function refusalIn(json: unknown): ProbeAnswer["refusal"] {
+function refusalIn(json: unknown, hide: Hide): ProbeAnswer["refusal"] {
   if (!isRecord(json) || typeof json.code !== "string" || typeof json.detail !== "string") return;
-  return { code: describeError(json.code), detail: describeError(json.detail) };
+  return { code: describeError(json.code), detail: describeError(hide(json.detail)) };
 }

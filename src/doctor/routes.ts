@@ -50,7 +50,8 @@ export async function checkRoute(
     // The check of the keys says why. Without a token a probe still shows what is mounted.
     .catch(() => undefined);
   const source = target.producer ?? wiring.service;
-  const probe = { url, source, token, signal: AbortSignal.any([stop, patience]) };
+  const access = wiring.accessTo(receiver);
+  const probe = { url, access, source, token, signal: AbortSignal.any([stop, patience]) };
 
   const { finding, holdsForBroker } = await converse(visit, target, probe).catch(
     (error: unknown) => ({

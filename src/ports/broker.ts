@@ -12,7 +12,10 @@ export interface Broker {
   bind(contract: Contract, store: Store, urlOf: UrlOf): Binding;
 }
 
-/** A route's URL. Throws where the service's `urls` lack the entry. */
+/**
+ * The URL of a route that the broker will call itself. Throws where the service's `urls` lack the
+ * entry, or give it headers or a dispatcher.
+ */
 export type UrlOf = (route: Pick<RouteDestination, "service" | "path">) => URL;
 
 export interface Binding {

@@ -3,8 +3,20 @@ import { GIVE_UP_HEADER, UNAVAILABLE_HEADER } from "../message/http-binding.js";
 import { isRecord, parseJson } from "../message/json.js";
 import { isWebPage } from "../message/web-page.js";
 import type { Result } from "../ports/broker.js";
+import type { Access } from "../service/urls.js";
+import { redact } from "../telemetry/redact.js";
 
 export type AnswerHeaders = Readonly<Record<string, string | string[] | undefined>>;
+
+/** Takes the values of the headers in `urls` out of a text. */
+export type Hide = (text: string) => string;
+
+export function hiderOf(headers: Access["headers"]): Hide | undefined {
+  const values = Object.values(headers);
+  return values.length > 0
+    ? (text) => redact(text, { headers: JSON.stringify(values) })
+    : undefined;
+}
 
 const DELIVERED: Result = { kind: "delivered" };
 // What a load balancer, a gateway or a half-deployed service says to every message alike.
@@ -32,10 +44,15 @@ export function judgeSuccess(
   };
 }
 
-export function judgeAnswer(status: number, headers: AnswerHeaders, body: Buffer[]): Result {
+export function judgeAnswer(
+  status: number,
+  headers: AnswerHeaders,
+  body: Buffer[],
+  hide?: Hide,
+): Result {
   if (isSuccess(status)) return judgeSuccess(status, headers, body, true)!;
   const detail =
-    status < 400 ? "Redirects are not followed: correct the URL." : detailOf(body, status);
+    status < 400 ? "Redirects are not followed: correct the URL." : detailOf(body, status, hide);
   const error = describeError(detail ? `HTTP ${status}: ${detail}` : `HTTP ${status}`);
   if (status === 422 && headers[GIVE_UP_HEADER] === "1") return { kind: "rejected", error };
   const unavailable = status === 503 ? headers[UNAVAILABLE_HEADER] : undefined;
@@ -48,13 +65,15 @@ export function judgeAnswer(status: number, headers: AnswerHeaders, body: Buffer
   };
 }
 
-function detailOf(body: Buffer[], status: number): string {
+function detailOf(body: Buffer[], status: number, hide: Hide | undefined): string {
   const text = Buffer.concat(body).toString();
   const problem = parseJson(text);
-  if (isRecord(problem) && typeof problem.detail === "string") return problem.detail;
+  if (isRecord(problem) && typeof problem.detail === "string")
+    return hide?.(problem.detail) ?? problem.detail;
   if (status === 413)
     return "A body parser or a proxy refused the size. Raise its limit, or mount the handler before it.";
-  return text.trim().slice(0, 300);
+  // A gateway's page may echo its key, in any encoding.
+  return hide ? "" : text.trim().slice(0, 300);
 }
 
 function parseRetryAfter(header: string | string[] | undefined): number | undefined {

@@ -3,10 +3,14 @@ import type { LanePlan, Result } from "../ports/broker.js";
 import type { Credentials } from "../ports/identity.js";
 import type { Courier } from "../relay/courier.js";
 import type { Holding, RelaySetup } from "../relay/relay-setup.js";
-import { urlOf, type Urls } from "./urls.js";
+import { type AccessTo, urlOf, type Urls } from "./urls.js";
 
 /** A courier's code is loaded with its first row, so a process that never posts loads no HTTP client. */
-export function couriers(urls: Urls, credentials: Credentials): RelaySetup["courierFor"] {
+export function couriers(
+  urls: Urls,
+  accessTo: AccessTo,
+  credentials: Credentials,
+): RelaySetup["courierFor"] {
   async function load({ destination, flow }: LanePlan, holding: Holding): Promise<Courier> {
     if (destination.kind === "broker") {
       const { brokerCourier } = await import("../relay/courier.js");
@@ -14,7 +18,13 @@ export function couriers(urls: Urls, credentials: Credentials): RelaySetup["cour
     }
     const { httpCourier } = await import("../relay/http-courier.js");
     const { service, path } = destination;
-    return httpCourier(urlOf(urls, service, path), flow, () => credentials.token(service));
+    return httpCourier({
+      url: urlOf(urls, service, path),
+      access: accessTo(service),
+      flow,
+      token: () => credentials.token(service),
+      mayResend: () => performance.now() < holding.endsAt,
+    });
   }
 
   return (plan, holding) => {

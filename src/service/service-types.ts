@@ -19,6 +19,7 @@ import type { FoundMessage } from "./find.js";
 import type { Paused } from "./pausing.js";
 import type { Retirement, RetireOptions } from "./retire.js";
 import type { Status } from "./status.js";
+import type { Endpoint } from "./urls.js";
 
 export interface ServiceOptions<
   Tx = unknown,
@@ -35,7 +36,7 @@ export interface ServiceOptions<
   readonly publishes?: readonly Publishes[];
   readonly subscribes?: readonly Subscribes[];
   /** Base URLs by service name: of each receiver, and of this service if it subscribes. */
-  readonly urls?: Readonly<Record<string, string | undefined>>;
+  readonly urls?: Readonly<Record<string, string | Endpoint | undefined>>;
   /** Default: `builtin()`. */
   readonly broker?: Broker;
   /** Default: `builtinIdentity()`. */

@@ -8,7 +8,7 @@ import type { Wiring } from "./wiring.js";
 
 /** Calls another service now, with this one's token, context and trace. */
 export async function signedFetch(
-  { urls, binding, credentials }: Wiring,
+  { urls, accessTo, binding, credentials }: Wiring,
   callee: string,
   path: string,
   init: RequestInit = {},
@@ -20,8 +20,11 @@ export async function signedFetch(
   // Headers forwarded from an outside request must not become context that the callee trusts.
   headers.delete(CONTEXT_HEADER);
   for (const [name, value] of Object.entries(propagationHeaders(ambient))) headers.set(name, value);
+  const { headers: added, dispatcher } = accessTo(callee);
+  for (const [name, value] of Object.entries(added)) headers.set(name, value);
   headers.set("authorization", `Bearer ${await credentials.token(callee)}`);
-  // A redirect would carry the context to whatever host it names.
+  // A redirect would carry the context and those headers to whatever host it names.
   const request = { ...init, redirect: init.redirect ?? "manual", headers };
+  if (dispatcher) request.dispatcher ??= dispatcher as NonNullable<RequestInit["dispatcher"]>;
   return hasSdk() ? tracedFetch(url, request, ambient) : fetch(url, request);
 }

@@ -16,7 +16,15 @@ import { restrainedLogger } from "../telemetry/restrained-logger.js";
 import { couriers } from "./couriers.js";
 import { isDeclarationsOnly } from "./declarations-only.js";
 import type { ServiceOptions } from "./service-types.js";
-import { parseUrls, urlOf, type Urls, withStandInUrls } from "./urls.js";
+import {
+  type AccessTo,
+  checkPushable,
+  parseAccess,
+  parseUrls,
+  urlOf,
+  type Urls,
+  withStandInUrls,
+} from "./urls.js";
 
 const DAY_MS = 86_400_000;
 export const DEFAULT_INBOX_KEEP: number = 35 * DAY_MS;
@@ -26,6 +34,7 @@ const OPTIONS = "name store sends receives publishes subscribes urls broker iden
 /** A service's checked options and bound seams. */
 export interface Wiring extends RelaySetup {
   readonly urls: Urls;
+  readonly accessTo: AccessTo;
   readonly identity: Identity;
   /** The latest handler of each path, for the test kit. */
   readonly handlers: Map<string, HandlerRecipe>;
@@ -69,13 +78,18 @@ export function wire(options: ServiceOptions): Wiring {
   const urls = isDeclarationsOnly()
     ? withStandInUrls(options.urls, contract)
     : parseUrls(options.urls ?? {});
+  const accessTo = parseAccess(isDeclarationsOnly() ? {} : (options.urls ?? {}));
   const routeUrl: UrlOf = ({ service, path }) => urlOf(urls, service, path);
-  const binding = broker.bind(contract, store, routeUrl);
+  const binding = broker.bind(contract, store, (route) => {
+    checkPushable(route.service, accessTo(route.service));
+    return routeUrl(route);
+  });
   const credentials = identity.bind({ name, urls });
   const wiring: Wiring = {
     service: name,
     contract,
     urls,
+    accessTo,
     store,
     binding,
     identity,
@@ -85,7 +99,7 @@ export function wire(options: ServiceOptions): Wiring {
     inboxKeep:
       parseOptionalDuration(inbox.keep, "inbox.keep", { min: 1 }) ?? defaultInboxKeep(contract),
     urlOf: routeUrl,
-    courierFor: couriers(urls, credentials),
+    courierFor: couriers(urls, accessTo, credentials),
   };
   // A missing URL is refused now, not when the first message is stuck.
   for (const { destination } of binding.lanes) {

@@ -1,4 +1,4 @@
-import { command, type FlowOptions, type Service } from "twinbox";
+import { command, type Endpoint, type FlowOptions, type Service } from "twinbox";
 import { expect } from "vitest";
 import type { TestDatabase } from "./databases.js";
 import { eventually, recordingLogger, testService } from "./services.js";
@@ -15,7 +15,11 @@ export const numbered = (prefix: string, count: number) =>
   Array.from({ length: count }, (_, index) => `${prefix}${index + 1}`);
 
 /** An instance of the service "shop", which sends strings to `url` as the command "job". */
-export async function jobSender(db: Pick<TestDatabase, "open">, url: string, options?: JobOptions) {
+export async function jobSender(
+  db: Pick<TestDatabase, "open">,
+  url: string | Endpoint,
+  options?: JobOptions,
+) {
   const job = command("job", { to: "worker", path: "/job", ...options });
   const logger = recordingLogger();
   const shop = testService({

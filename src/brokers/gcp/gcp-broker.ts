@@ -72,6 +72,9 @@ function bindTo(options: GcpOptions, contract: Contract, store: Store, urlOf: Ur
     (await import("./gcp-orphans.js")).findOrphans(live, resources),
   );
 
+  // Pub/Sub calls these routes, so their entry in `urls` must be one that a broker can use.
+  for (const { path } of subscribes) urlOf({ service, path });
+
   const outlets = new Map<string, Outlet>();
   for (const { name, to, path, flow } of sends) {
     const queue = new TaskQueue(tasks, {
