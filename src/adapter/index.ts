@@ -9,4 +9,5 @@ export * from "../ports/lane.js";
 export type * from "../ports/operations.js";
 export type * from "../ports/queue.js";
 export type * from "../ports/relay-connection.js";
+export * from "../ports/send-key.js";
 export type * from "../ports/store.js";

@@ -30,8 +30,11 @@ function escaped(char: string): string {
   return `\\u${char.charCodeAt(0).toString(16)}`;
 }
 
-/** The message in a structured CloudEvent, or a sentence that says why there is none. */
-export function fromStructured(text: string, limits: Limits): Message | string {
+/**
+ * The message in a structured CloudEvent, or a sentence that says why there is none. An event without
+ * a time gets `defaultTime`, which must be the same for each redelivery.
+ */
+export function fromStructured(text: string, limits: Limits, defaultTime = 0): Message | string {
   const event = parseJson(text);
   if (!isRecord(event) || event.specversion !== "1.0" || event.data === undefined) {
     return "The body is not a CloudEvent 1.0 in structured mode with JSON data.";
@@ -44,7 +47,7 @@ export function fromStructured(text: string, limits: Limits): Message | string {
     id: attribute("id") ?? "",
     source,
     type,
-    time: event.time === undefined ? Date.now() : Date.parse(attribute("time") ?? ""),
+    time: event.time === undefined ? defaultTime : Date.parse(attribute("time") ?? ""),
     orderKey: attribute("partitionkey"),
     context: attribute("twinboxcontext"),
     headers: attribute("twinboxheaders"),

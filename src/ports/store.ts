@@ -3,6 +3,7 @@ import type { Examination, Finding } from "./diagnosis.js";
 import type { Lane, Lease, Scope } from "./lane.js";
 import type { Operations } from "./operations.js";
 import type { RelayConnection } from "./relay-connection.js";
+import type { SendKey } from "./send-key.js";
 
 /**
  * A database, as twinbox needs it. `Tx` is what `transaction()` and handlers are given; `Joinable`
@@ -88,20 +89,24 @@ export interface Inbox<Tx> {
 /**
  * A receiver's account of messages from a broker that retries without end. What it keeps becomes a
  * row of the delivery lane named after the route, where a relay takes it like any other.
+ *
+ * Counts and kept rows belong to one send, so that a dead letter does not swallow its correction.
+ * What twinbox once stored under the id alone still holds: such a count adds to every send's, and
+ * such a row is the copy of the send that has its time.
  */
 export interface Failures {
-  look(key: InboxKey, orderKey: string | undefined): Promise<Standing>;
+  look(key: SendKey, orderKey: string | undefined): Promise<Standing>;
   /** Counts one more failure, and gives the total. Counts are pruned with the inbox. */
-  add(key: InboxKey): Promise<number>;
+  add(key: SendKey): Promise<number>;
   /**
    * Stores the message last in its key, as a dead letter if `death` is given, and forgets its
-   * failures. It changes nothing while an earlier copy is still kept.
+   * failures. It changes nothing while a copy of the same send is still kept.
    */
-  keep(key: InboxKey, message: Message, death?: Death): Promise<void>;
+  keep(key: SendKey, message: Message, death?: Death): Promise<void>;
 }
 
 export interface Standing {
-  /** The message has been handled, or a copy is kept: the broker may forget it. */
+  /** The id has been handled, or a copy of this send is kept: the broker may forget it. */
   readonly isSettled: boolean;
   /** The lane holds a pending or dead row of its order key. */
   readonly isBlocked: boolean;

@@ -1,5 +1,6 @@
 import { describeError } from "../contracts/errors.js";
 import { type Flow, retrySpan } from "../contracts/flow.js";
+import { sendKeyOf } from "../ports/send-key.js";
 import type { Failures, InboxKey } from "../ports/store.js";
 import type { Fates } from "../telemetry/fates.js";
 import { type Arrival, timeInBroker, toMessage } from "./arrival.js";
@@ -21,11 +22,14 @@ export interface FailureKeeper {
  */
 export async function keepingFailures(
   { failures, flow, fates }: FailureKeeper,
-  key: InboxKey,
+  inboxKey: InboxKey,
   arrival: Arrival,
   handle: (attempt: number) => Promise<void>,
 ): Promise<void> {
   const message = toMessage(arrival);
+  // The message's own time falls back on this host's clock, which would make each redelivery a new send.
+  const time = Date.parse(arrival.headers.get("ce-time") ?? "") || 0;
+  const key = sendKeyOf(inboxKey, { time, payload: arrival.payload });
   const standing = await failures.look(key, message.orderKey).catch(unavailable);
   if (standing.isSettled) return fates.duplicate(message);
   // A message that crashes or hangs this process is never counted here, and the broker would delete

@@ -27,5 +27,6 @@ export async function readStructured(
 
   const headers = new Headers([...request.headers].filter(([name]) => !name.startsWith("ce-")));
   for (const [name, value] of Object.entries(eventHeaders(message))) headers.set(name, value);
+  if (message.time === 0) headers.delete("ce-time");
   return { headers, payload };
 }

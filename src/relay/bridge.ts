@@ -3,7 +3,8 @@ import type { Lane, Row } from "../ports/lane.js";
 import type { Logger } from "../ports/logger.js";
 import type { Queue, Receipt } from "../ports/queue.js";
 import type { Outcome } from "../ports/relay-connection.js";
-import type { Death, Failures, InboxKey } from "../ports/store.js";
+import { type SendKey, sendKeyOf } from "../ports/send-key.js";
+import type { Death, Failures } from "../ports/store.js";
 import { Fates } from "../telemetry/fates.js";
 import { storeBackoff } from "./backoff.js";
 import { atMost, Repeater } from "./timing.js";
@@ -224,8 +225,8 @@ export class Bridge {
     return Date.now() + delay > receipt.expiresAt - EXPIRY_MARGIN_MS;
   }
 
-  #keyOf({ receipt: { message } }: Held): InboxKey {
+  #keyOf({ receipt: { message } }: Held): SendKey {
     const { service, name } = this.#parts.lane;
-    return { service, route: name, producer: message.source, id: message.id };
+    return sendKeyOf({ service, route: name, producer: message.source, id: message.id }, message);
   }
 }

@@ -1,5 +1,6 @@
 import { json } from "node:stream/consumers";
 import { expect, test } from "vitest";
+import { sendKeyOf } from "../../src/ports/send-key.js";
 import { connectTo } from "../support/mongodb-checks.js";
 import { listen } from "../support/services.js";
 import type { Dump } from "./dumps.js";
@@ -76,10 +77,17 @@ export function opensEveryGeneration({ file, restore }: Dump) {
         inbox.claim(story.inboxKey(id), "new", 1),
       );
       expect(await Promise.all(claims)).toEqual(["duplicate", "busy", "taken"]);
-      expect(await failures.look(story.inboxKey("counted"), undefined)).toMatchObject({
+      expect(await failures.look(story.countedSend, undefined)).toMatchObject({
         failures: 2,
       });
-      const pushed = { ...story.inboxKey("pushed/1"), route: "on-paid" };
+      expect(await failures.add(story.countedSend)).toBe(3);
+      const sentAt = +letters.find(({ id }) => id === "pushed/1")!.sentAt;
+      const pushed = story.pushedSend("pushed/1", sentAt);
+      const correction = sendKeyOf(pushed, { time: Date.now(), payload: "2" });
+      expect(await failures.look(correction, undefined)).toMatchObject({ isSettled: false });
+      const copy = { id: pushed.id, source: "shop", type: "paid", time: sentAt, payload: "1" };
+      await failures.keep(pushed, copy, { attempts: 1, error: "again" });
+      expect(await shop.dead.count()).toBe(letters.length);
       expect(await failures.look(pushed, "pushed é")).toMatchObject({
         isSettled: true,
         isBlocked: true,

@@ -9,6 +9,7 @@ import {
   withContext,
   withTrace,
 } from "twinbox";
+import { sendKeyOf } from "../../src/ports/send-key.js";
 import { recordingLogger, routeServer, testService } from "../support/services.js";
 
 // What every generation holds. A payload is its message's id with some text that is hard to keep.
@@ -60,6 +61,14 @@ export function openMail(store: Store, url: string) {
   return testService({ name: "mail", store, broker, subscribes: [receipt], urls: { mail: url } });
 }
 
+export const countedSend = sendKeyOf(inboxKey("counted"), { time: 0, payload: "1" });
+
+/** Its digest leaves the time out, since a dump's times are moved and a hash cannot be. */
+export function pushedSend(id: string, time: number) {
+  const key = { ...inboxKey(id), route: "on-paid" };
+  return { ...sendKeyOf(key, { time: 0, payload: JSON.stringify(dataOf(id)) }), time };
+}
+
 /** Leaves a store with a message in every state, and a paused lane. */
 export async function writeStory(store: Store) {
   const server = await routeServer();
@@ -98,15 +107,16 @@ export async function writeStory(store: Store) {
   // What receivers behind a managed broker, and processes that crashed, leave.
   await store.inbox.claim(inboxKey("claimed"), "holder", HALF_A_DAY);
   await store.inbox.claim(inboxKey("lapsed"), "crashed", 10_000);
-  await store.failures.add(inboxKey("counted"));
-  await store.failures.add(inboxKey("counted"));
+  await store.failures.add(countedSend);
+  await store.failures.add(countedSend);
   for (const id of ["pushed/1", "pushed/2"]) {
+    const message = {
+      ...{ id, source: "shop", type: "paid", time: Date.now(), orderKey: orderKey({ id }) },
+      ...{ payload: JSON.stringify(dataOf(id)), context: JSON.stringify(CONTEXT), ...TRACE },
+    };
     await store.failures.keep(
-      { ...inboxKey(id), route: "on-paid" },
-      {
-        ...{ id, source: "shop", type: "paid", time: Date.now(), orderKey: orderKey({ id }) },
-        ...{ payload: JSON.stringify(dataOf(id)), context: JSON.stringify(CONTEXT), ...TRACE },
-      },
+      pushedSend(id, message.time),
+      message,
       id === "pushed/1" ? { attempts: 3, error: "HTTP 500: out of stock" } : undefined,
     );
   }

@@ -174,8 +174,8 @@ function toReceipt(
     receives: Number(ApproximateReceiveCount) || 1,
     expiresAt: sentAt + RETENTION_MS,
   };
-  let message = fromStructured(text, LIMITS);
-  if (typeof message === "string") message = fromNotification(text) ?? message;
+  let message = fromStructured(text, LIMITS, sentAt);
+  if (typeof message === "string") message = fromNotification(text, sentAt) ?? message;
   if (typeof message !== "string") return { ...common, message };
   return {
     ...common,
@@ -185,10 +185,13 @@ function toReceipt(
 }
 
 // A subscription without raw delivery wraps the event.
-function fromNotification(text: string): ReturnType<typeof fromStructured> | undefined {
+function fromNotification(
+  text: string,
+  sentAt: number,
+): ReturnType<typeof fromStructured> | undefined {
   const wrapper = parseJson(text);
   const isWrapped = isRecord(wrapper) && wrapper.Type === "Notification";
-  return isWrapped ? fromStructured(String(wrapper.Message), LIMITS) : undefined;
+  return isWrapped ? fromStructured(String(wrapper.Message), LIMITS, sentAt) : undefined;
 }
 
 function seconds(ms: number): number {

@@ -128,6 +128,23 @@ export function commandCases(createPlatform: CreatePlatform): Case[] {
       await eventually(() => expect(worker.handled).toEqual(["right", "right"]));
     });
 
+    test("a corrected message runs beside the dead letter with its id, and has its own attempts", async () => {
+      const script: Script = ({ data }) => data === "right" || fail();
+      const { worker, send, dead } = await commandPair(await createPlatform(), script);
+      for (const [before, data] of ["wrong", "still wrong", "wrong"].entries()) {
+        await send(data, { id: "order-1" });
+        await eventually(async () => expect(await dead.list()).toHaveLength(before + 1));
+      }
+      await send("right", { id: "order-1" });
+      await eventually(() => expect(worker.handled).toEqual(["right"]));
+      expect(worker.tried.map(({ attempt }) => attempt)).toEqual([1, 2, 1, 2, 1, 2, 1]);
+      expect((await dead.list()).map(({ data }) => data).sort()).toEqual([
+        "still wrong",
+        "wrong",
+        "wrong",
+      ]);
+    });
+
     test("a payload that the receiver's schema refuses is retried, and then kept", async () => {
       const stricter = command("job", { to: "worker", path: "/job", retry, schema: onlyStrings });
       const { worker, send, dead } = await commandPair(await createPlatform(), undefined, stricter);

@@ -122,6 +122,17 @@ export function eventCases(createPlatform: CreatePlatform, maxBytes: number): Ca
       await eventually(() => expect(points.handled).toEqual([{ key: "a", n: 2 }]));
     });
 
+    test("a corrected one waits behind the dead letter with its id and key, and runs after the discard", async () => {
+      const { shop, points } = await eventTrio(await createPlatform(), paid, fail);
+      for (const n of [1, 2]) {
+        await shop.transaction((tx) => shop.publish(tx, paid, { key: "a", n }, { id: "order-1" }));
+        await untilCounts(points.service, n - 1, 1);
+      }
+      points.script = () => {};
+      await points.service.dead.discard({ all: true });
+      await eventually(() => expect(points.handled).toEqual([{ key: "a", n: 2 }]));
+    });
+
     test("a subscriber's outage that outlasts the attempts spends none, and delays no other", async () => {
       const { points, mail, publish } = await eventTrio(await createPlatform(), noted);
       points.isDown = true;

@@ -1,5 +1,6 @@
 import { expect } from "expect";
 import type { Lane } from "../../ports/lane.js";
+import { sendKeyOf } from "../../ports/send-key.js";
 import { type Case, eventually, group } from "../suite.js";
 import {
   type CreateDatabase,
@@ -124,32 +125,38 @@ export function receivingCases(createDatabase: CreateDatabase): Case[] {
         context: "{}",
         headers: '{"a":"b"}',
       };
+      const send = sendKeyOf(key, message);
 
       test("failures are counted, and do not stop the message from being handled", async () => {
         const { failures, inbox } = (await setUp(createDatabase)).store;
-        expect(await failures.look(key, "k")).toEqual({
+        expect(await failures.look(send, "k")).toEqual({
           isSettled: false,
           isBlocked: false,
           failures: 0,
         });
-        expect((await Promise.all([failures.add(key), failures.add(key)])).sort()).toEqual([1, 2]);
+        expect((await Promise.all([failures.add(send), failures.add(send)])).sort()).toEqual([
+          1, 2,
+        ]);
         expect(await inbox.claim(key, "holder", HOUR)).toBe("taken");
         await inbox.renew(key, "holder", 0);
-        expect(await failures.look(key, undefined)).toMatchObject({
+        expect(await failures.look(send, undefined)).toMatchObject({
           isSettled: false,
           failures: 2,
         });
         expect(await inbox.once(key, async () => {}, patience())).toBe("taken");
-        await failures.add(key);
-        expect(await failures.look(key, undefined)).toMatchObject({ isSettled: true });
+        await failures.add(send);
+        expect(await failures.look(send, undefined)).toMatchObject({ isSettled: true });
       });
 
       test("a dead letter is kept once, and a replay releases its key in order", async () => {
         const { store, relay, read } = await setUp(createDatabase);
         const { failures, backlog } = store;
-        const second = { ...key, id: "m0" };
-        await Promise.all([failures.keep(key, message, death), failures.keep(key, message, death)]);
-        expect(await failures.look(key, "k")).toMatchObject({ isSettled: true });
+        const second = { ...send, id: "m0" };
+        await Promise.all([
+          failures.keep(send, message, death),
+          failures.keep(send, message, death),
+        ]);
+        expect(await failures.look(send, "k")).toMatchObject({ isSettled: true });
         expect(await failures.look(second, "other")).toMatchObject({
           isSettled: false,
           isBlocked: false,
@@ -166,24 +173,85 @@ export function receivingCases(createDatabase: CreateDatabase): Case[] {
 
         await backlog.replay(deliveries, {});
         for (const id of ["m1", "m0"]) {
-          expect(await failures.look({ ...key, id: "m2" }, "k")).toMatchObject({ isBlocked: true });
+          expect(await failures.look({ ...send, id: "m2" }, "k")).toMatchObject({
+            isBlocked: true,
+          });
           const rows = await read(incoming);
           expect([...rows]).toMatchObject([{ ...message, id, attempts: 0 }]);
           await relay.settle(incoming, rows.map(delivered), undefined);
         }
-        expect(await failures.look({ ...key, id: "m2" }, "k")).toMatchObject({ isBlocked: false });
+        expect(await failures.look({ ...send, id: "m2" }, "k")).toMatchObject({ isBlocked: false });
       });
+
+      for (const [what, change] of [
+        ["payload", { payload: "[2]" }],
+        ["time", { time: message.time + 1 }],
+      ] as const) {
+        const correction = { ...message, ...change };
+        const second = sendKeyOf(key, correction);
+
+        test(`a message with a dead letter's id and another ${what} is kept too, and each only once`, async () => {
+          const { store, read } = await setUp(createDatabase);
+          const { failures, backlog } = store;
+          const keepBoth = () =>
+            Promise.all([
+              failures.keep(send, message, death),
+              failures.keep(second, correction),
+              failures.keep(second, correction),
+            ]);
+          await failures.keep(send, message, death);
+          expect(await failures.look(second, "k")).toEqual({
+            isSettled: false,
+            isBlocked: true,
+            failures: 0,
+          });
+          await failures.add(second);
+          await keepBoth();
+          await keepBoth();
+          for (const each of [send, second])
+            expect(await failures.look(each, "k")).toMatchObject({ isSettled: true });
+          expect(await backlog.count(deliveries)).toMatchObject([{ pending: 1, dead: 1 }]);
+
+          await backlog.discard(deliveries, {});
+          await failures.keep(second, correction);
+          expect(await backlog.count(deliveries)).toMatchObject([{ pending: 1, dead: 0 }]);
+          expect([...(await read(incoming))]).toMatchObject([{ ...correction, attempts: 0 }]);
+        });
+
+        test(`two messages with one id and another ${what} count their own failures, and may both die`, async () => {
+          const { failures, backlog, inbox } = (await setUp(createDatabase)).store;
+          await failures.add(send);
+          expect([await failures.add(send), await failures.add(second)]).toEqual([2, 1]);
+          await failures.keep(send, message, death);
+          expect(await failures.look(second, undefined)).toMatchObject({
+            isSettled: false,
+            failures: 1,
+          });
+          await failures.keep(second, correction, death);
+          expect(await backlog.listDead(deliveries, {}, 9)).toHaveLength(2);
+
+          await backlog.discard(deliveries, {});
+          expect(await inbox.once(key, async () => {}, patience())).toBe("taken");
+          for (const each of [send, second])
+            expect(await failures.look(each, undefined)).toMatchObject({ isSettled: true });
+        });
+      }
 
       test("after a discard, a new message with the same id starts afresh", async () => {
         const { failures, backlog } = (await setUp(createDatabase)).store;
-        await failures.add(key);
-        await failures.keep(key, message, death);
+        await failures.add(send);
+        await failures.keep(send, message, death);
         await backlog.discard(deliveries, {});
-        expect(await failures.look(key, "k")).toEqual({
+        expect(await failures.look(send, "k")).toEqual({
           isSettled: false,
           isBlocked: false,
           failures: 0,
         });
+        await Promise.all([
+          failures.keep(send, message, death),
+          failures.keep(send, message, death),
+        ]);
+        expect(await backlog.listDead(deliveries, {}, 9)).toHaveLength(1);
       });
     }),
 

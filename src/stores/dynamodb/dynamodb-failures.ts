@@ -1,4 +1,5 @@
 import type { Lane } from "../../ports/lane.js";
+import { recordKeyOf, type SendKey } from "../../ports/send-key.js";
 import type { Failures, InboxKey } from "../../ports/store.js";
 import { update } from "./actions.js";
 import { withDrafts } from "./append.js";
@@ -12,37 +13,60 @@ import type { Table } from "./table.js";
 
 const laneOf = ({ service, route }: InboxKey): Lane => ({ service, name: route, kind: "delivery" });
 
-/** The inbox record holds the count of failures, and the id of the row that was last kept. */
+const failuresIn = (record: Item | undefined): number => numberOf(record?.failures) ?? 0;
+
+interface Records {
+  readonly ofId: Item | undefined;
+  readonly ofSend: Item | undefined;
+}
+
+/** A send's inbox record holds the count of failures, and the id of the row that was last kept. */
 export function dynamodbFailures(table: Table): Failures {
-  async function isKept(record: Item | undefined): Promise<boolean> {
+  async function recordsOf(key: SendKey): Promise<Records> {
+    const [ofId, ofSend] = await Promise.all(
+      [key, recordKeyOf(key)].map((each) => table.get(inboxPk(each))),
+    );
+    return { ofId, ofSend };
+  }
+
+  async function keptRow(record: Item | undefined): Promise<Item | undefined> {
     const id = textOf(record?.keptAs);
-    return id !== undefined && isUnsettled(await table.get(ROW_PREFIX + id));
+    const row = id === undefined ? undefined : await table.get(ROW_PREFIX + id);
+    return isUnsettled(row) ? row : undefined;
+  }
+
+  async function isKept({ time }: SendKey, { ofId, ofSend }: Records): Promise<boolean> {
+    return (
+      (await keptRow(ofSend)) !== undefined || numberOf((await keptRow(ofId))?.sentAt) === time
+    );
   }
 
   return {
     async look(key, orderKey) {
-      const [record, queue] = await Promise.all([
-        table.get(inboxPk(key)),
+      const [records, queue] = await Promise.all([
+        recordsOf(key),
         orderKey === undefined ? undefined : table.get(queueOf(laneOf(key), orderKey)),
       ]);
       return {
-        isSettled: record?.isHandled === true || (await isKept(record)),
+        isSettled: records.ofId?.isHandled === true || (await isKept(key, records)),
         isBlocked: queue !== undefined,
-        failures: numberOf(record?.failures) ?? 0,
+        failures: failuresIn(records.ofSend) + failuresIn(records.ofId),
       };
     },
 
     async add(key) {
+      const sendKey = recordKeyOf(key);
       const change = {
         update: "SET #shelf = :shelf, #place = :place ADD #failures :one",
-        values: { one: 1, ...fileRecord(key) },
+        values: { one: 1, ...fileRecord(sendKey) },
       };
-      const record = await table.update(inboxPk(key), change, { isRepeatable: false });
-      return record.failures as number;
+      const ofId = await table.get(inboxPk(key));
+      const ofSend = await table.update(inboxPk(sendKey), change, { isRepeatable: false });
+      return failuresIn(ofSend) + failuresIn(ofId);
     },
 
     async keep(key, message, death) {
-      const pk = inboxPk(key);
+      const sendKey = recordKeyOf(key);
       const { id, lane, fields } = deliveryOf(laneOf(key), { ...message, source: key.producer });
       const fate = death && {
         attempts: death.attempts,
@@ -50,19 +74,23 @@ export function dynamodbFailures(table: Table): Failures {
         diedAt: Date.now(),
       };
       await revise(table, [key], async (subjects) => {
-        const record = await table.get(pk);
-        if (await isKept(record)) return [];
-        const was = textOf(record?.keptAs);
+        const records = await recordsOf(key);
+        if (await isKept(key, records)) return [];
+        const was = textOf(records.ofSend?.keptAs);
         const note = update(
           table.name,
-          { pk },
+          { pk: inboxPk(sendKey) },
           {
             update: "SET #keptAs = :id, #shelf = :shelf, #place = :place REMOVE #failures",
             condition: was ? "#keptAs = :was" : "attribute_not_exists(#keptAs)",
-            values: { id, was, ...fileRecord(key) },
+            values: { id, was, ...fileRecord(sendKey) },
           },
         );
         const guards = was ? [note, isSettled(table.name, was)] : [note];
+        if (failuresIn(records.ofId) > 0) {
+          const forget = { update: "REMOVE #failures", condition: "attribute_exists(#pk)" };
+          guards.push(update(table.name, { pk: inboxPk(key) }, forget));
+        }
         const draft = { id, lane, fields: { ...fields, ...fate } };
         return [{ subjects, actions: withDrafts(table.name, guards, [draft]), bytes: 0 }];
       });

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { laneKeyIn } from "../../ports/lane.js";
+import { recordKeyOf, type SendKey } from "../../ports/send-key.js";
 import type { Failures } from "../../ports/store.js";
 import { type Calls, codeOf, DUPLICATE_KEY } from "./calls.js";
 import { hashOf, type InboxRecord, writeRecord } from "./claims.js";
@@ -13,25 +14,40 @@ export function mongodbFailures(calls: Calls): Failures {
     return (await calls.find(BOXES.deliveries, filter, options)).length > 0;
   }
 
+  const isKeptById = (key: SendKey): Promise<boolean> =>
+    holds("kept", { keptAs: hashOf(key), createdAt: new Date(key.time) });
+  const ofIdAndSend = (key: SendKey): object => ({
+    _id: { $in: [key, recordKeyOf(key)].map(hashOf) },
+  });
+
   return {
     async look(key, orderKey) {
       const inKey = { service: key.service, lane: key.route, orderKey, state: { $in: UNSETTLED } };
-      const [isKept, isBlocked] = await Promise.all([
-        holds("kept", { keptAs: hashOf(key) }),
+      const [isBlocked, ...kept] = await Promise.all([
         orderKey !== undefined && holds("key", inKey),
+        holds("kept", { keptAs: hashOf(recordKeyOf(key)) }),
+        isKeptById(key),
       ]);
       // Last, because a kept copy goes only after the inbox has recorded it.
-      const [record] = await calls.find<InboxRecord>(INBOX, { _id: hashOf(key) });
-      const isSettled = isKept || record?.isHandled === true;
-      return { isSettled, isBlocked, failures: record?.failures ?? 0 };
+      const records = await calls.find<InboxRecord>(INBOX, ofIdAndSend(key));
+      return {
+        isSettled: kept.includes(true) || records.some(({ isHandled }) => isHandled),
+        isBlocked,
+        failures: records.reduce((sum, { failures = 0 }) => sum + failures, 0),
+      };
     },
 
     async add(key) {
       const update = { $inc: { failures: 1 }, $currentDate: { recordedAt: true } };
-      return (await writeRecord(calls, key, update)).failures!;
+      const [ofSend, [ofId]] = await Promise.all([
+        writeRecord(calls, recordKeyOf(key), update),
+        calls.find<InboxRecord>(INBOX, { _id: hashOf(key) }),
+      ]);
+      return ofSend.failures! + (ofId?.failures ?? 0);
     },
 
     async keep(key, message, death) {
+      if (await isKeptById(key)) return;
       const { service, route } = key;
       const fields = {
         _id: randomUUID(),
@@ -41,7 +57,7 @@ export function mongodbFailures(calls: Calls): Failures {
       };
       // The unique index turns a second copy away. Matching the first would restamp its place.
       const u = {
-        $setOnInsert: { ...fields, keptAs: hashOf(key) },
+        $setOnInsert: { ...fields, keptAs: hashOf(recordKeyOf(key)) },
         $currentDate: { dueAt: true, sequence: { $type: "timestamp" }, failedAt: death && true },
       };
       try {
@@ -49,7 +65,9 @@ export function mongodbFailures(calls: Calls): Failures {
       } catch (error) {
         if (codeOf(error) !== DUPLICATE_KEY) throw error;
       }
-      await calls.update(INBOX, [{ q: { _id: hashOf(key) }, u: { $unset: { failures: "" } } }]);
+      await calls.update(INBOX, [
+        { q: ofIdAndSend(key), u: { $unset: { failures: "" } }, multi: true },
+      ]);
       announce(calls.db, [laneKeyIn({ service, box: "deliveries" }, route)]);
     },
   };

@@ -1,59 +1,92 @@
 import { laneKey } from "../../ports/lane.js";
+import { recordKeyOf, type SendKey } from "../../ports/send-key.js";
 import type { Failures } from "../../ports/store.js";
 import { BLOCKS_KEY, BY_KEY, COPIED_FIELDS, IS_KEPT, toStanding } from "../shared/sql-rows.js";
 import type { Announcer } from "./announcer.js";
 import { KEY, valuesOf } from "./postgres-inbox.js";
-import type { Run } from "./statements.js";
+import { type Run, sqlState } from "./statements.js";
 
+const UNIQUE_VIOLATION = "23505";
+
+const valuesOfSend = (key: SendKey): string[] => [...valuesOf(key), recordKeyOf(key).producer];
+
+/**
+ * Each send has an inbox record whose claim has run out. It holds the count of failures and, as its
+ * claim, the position of the kept row. The index on `is_kept` allows only one row for each id, so
+ * new rows stay out of it.
+ */
 export function postgresFailures(run: Run, s: string, announcer: Announcer): Failures {
-  const record = `${KEY} = ($1, $2, $3, $4)`;
+  const ofId = `${KEY} = ($1, $2, $3, $4)`;
+  const ofSend = `${KEY} = ($1, $2, $5, $4)`;
   const inLane = (where: string, order: string): string =>
     `(select 1 from ${s}.deliveries where service = $1 and lane = $2 and ${where} order by ${order} limit 1)`;
+  const failures = (record: string): string =>
+    `coalesce((select failures from ${s}.inbox where ${record}), 0)`;
+  const kept = `coalesce(
+    (
+      select 1 from ${s}.deliveries
+      where position = (select nullif(claim, '')::bigint from ${s}.inbox where ${ofSend})
+        and message_id = $4 and lane = $2 and published_at is null
+    ),
+    ${inLane(
+      `producer = $3 and message_id = $4 and ${IS_KEPT}
+        and round(date_part('epoch', created_at) * 1000) = $6::float8`,
+      "message_id",
+    )}
+  )`;
   const look = `select
+    coalesce((select 1 from ${s}.inbox where ${ofId} and claim is null), ${kept})::text,
     coalesce(
-      (select 1 from ${s}.inbox where ${record} and claim is null),
-      ${inLane(`producer = $3 and message_id = $4 and ${IS_KEPT}`, "message_id")}
+      ${inLane(`order_key = $7 and ${BY_KEY}`, "order_key, position")},
+      ${inLane(`order_key = $7 and ${BLOCKS_KEY}`, "order_key")}
     )::text,
-    coalesce(
-      ${inLane(`order_key = $5 and ${BY_KEY}`, "order_key, position")},
-      ${inLane(`order_key = $5 and ${BLOCKS_KEY}`, "order_key")}
-    )::text,
-    (select failures::text from ${s}.inbox where ${record})`;
-  // The count lives in an inbox record whose claim has run out, so any copy may take it.
+    (${failures(ofSend)} + ${failures(ofId)})::text`;
   const add = `
     insert into ${s}.inbox as inbox (service, route, producer, message_id, claim, claimed_until, failures)
-    values ($1, $2, $3, $4, '', '-infinity', 1)
+    values ($1, $2, $5, $4, '', '-infinity', 1)
     on conflict ${KEY} do update set failures = inbox.failures + 1, recorded_at = default
-    returning failures::text`;
+    returning (failures + ${failures(ofId)})::text`;
   const copied = Object.keys(COPIED_FIELDS);
+  // The record is replaced, not updated, so that its key rolls back the slower of two copies.
   const keep = `
-    with forgotten as (update ${s}.inbox set failures = 0 where ${record})
-    insert into ${s}.deliveries
-      (service, lane, producer, topic, created_at, is_kept, attempts, error, dead_at, ${copied.join(", ")})
-    values ($1, $2, $3, $5, to_timestamp($6::float8 / 1000), true, $7, $8,
-      case when $8::text is not null then now() end, ${copied.map((_, index) => `$${index + 9}`).join(", ")})
-    on conflict do nothing`;
+    with wanted as (select where ${kept} is null),
+    forgotten as (update ${s}.inbox set failures = 0 where ${ofId} and failures > 0),
+    replaced as (delete from ${s}.inbox where ${ofSend} and exists (select from wanted) returning 1),
+    stored as (
+      insert into ${s}.deliveries
+        (service, lane, producer, topic, created_at, attempts, error, dead_at, ${copied.join(", ")})
+      select $1, $2, $3, $7::text, to_timestamp($8::float8 / 1000), $9::int, $10::text,
+        case when $10::text is not null then now() end,
+        ${copied.map((_, index) => `$${index + 11}::text`).join(", ")}
+      from wanted, (select count(*) from replaced) as first
+      returning position
+    )
+    insert into ${s}.inbox (service, route, producer, message_id, claim, claimed_until)
+    select $1, $2, $5, $4, position::text, '-infinity' from stored`;
 
   return {
     async look(key, orderKey) {
-      return toStanding((await run(look, [...valuesOf(key), orderKey]))[0]);
+      return toStanding((await run(look, [...valuesOfSend(key), key.time, orderKey]))[0]);
     },
 
     async add(key) {
-      return Number((await run(add, valuesOf(key)))[0]?.[0]);
+      return Number((await run(add, valuesOfSend(key)))[0]?.[0]);
     },
 
     async keep(key, message, death) {
-      const fields = Object.values(COPIED_FIELDS).map((field) => message[field]);
-      const { type, time } = message;
-      await run(keep, [
-        ...valuesOf(key),
-        type,
-        time,
+      const values = [
+        ...valuesOfSend(key),
+        key.time,
+        message.type,
+        message.time,
         death?.attempts ?? 0,
         death?.error,
-        ...fields,
-      ]);
+        ...Object.values(COPIED_FIELDS).map((field) => message[field]),
+      ];
+      await run(keep, values).catch((error: unknown) => {
+        if (sqlState(error) !== UNIQUE_VIOLATION) throw error;
+        return run(keep, values);
+      });
       announcer.announce([laneKey({ service: key.service, name: key.route, kind: "delivery" })]);
     },
   };

@@ -1,17 +1,20 @@
 import { laneKey } from "../../ports/lane.js";
+import { recordKeyOf, type SendKey } from "../../ports/send-key.js";
 import type { Failures, Standing } from "../../ports/store.js";
 import { deliveryCells } from "./message-cells.js";
-import { queryOne } from "./query.js";
+import { NOW, type Params, queryOne } from "./query.js";
 import { hashOf, readRecord, writeRecord } from "./spanner-inbox.js";
 import type { Database } from "./spanner-types.js";
 import { SHARDS, TABLES, through } from "./tables.js";
 import { change } from "./transaction.js";
 import { announce } from "./wake-ups.js";
 
-const IS_KEPT = `EXISTS (
+const hasRow = (where: string): string => `EXISTS (
   SELECT 1 FROM twinboxDeliveries@{FORCE_INDEX=twinboxDeliveriesByInboxKey}
-  WHERE inboxKey IS NOT NULL AND inboxKey = @key AND publishedAt IS NULL
+  WHERE inboxKey IS NOT NULL AND publishedAt IS NULL AND ${where}
 )`;
+const IS_KEPT = `${hasRow("inboxKey = @send")}
+  OR ${hasRow("inboxKey = @key AND UNIX_MILLIS(sentAt) = @time")}`;
 
 const keyHasRow = (firstShard: number): string => `EXISTS (
   SELECT 1 FROM ${through(TABLES.delivery, "Key")}
@@ -22,13 +25,17 @@ const keyHasRow = (firstShard: number): string => `EXISTS (
 const LOOK = `SELECT
   EXISTS (SELECT 1 FROM twinboxInbox WHERE inboxKey = @key AND isHandled) OR ${IS_KEPT} AS isSettled,
   ${keyHasRow(0)} OR ${keyHasRow(SHARDS)} AS isBlocked,
-  IFNULL((SELECT failures FROM twinboxInbox WHERE inboxKey = @key), 0) AS failures`;
+  (SELECT IFNULL(SUM(failures), 0) FROM twinboxInbox WHERE inboxKey IN (@key, @send)) AS failures`;
+
+function paramsOf(key: SendKey): Params {
+  return { key: hashOf(key), send: hashOf(recordKeyOf(key)), time: key.time };
+}
 
 export function spannerFailures(database: Database): Failures {
   return {
     look: (key, orderKey) =>
       queryOne<Standing>(database, LOOK, {
-        key: hashOf(key),
+        ...paramsOf(key),
         service: key.service,
         route: key.route,
         orderKey: orderKey ?? null,
@@ -36,20 +43,23 @@ export function spannerFailures(database: Database): Failures {
 
     add: (key) =>
       change(database, async (tx) => {
-        const failures = ((await readRecord(tx, key)).failures ?? 0) + 1;
-        writeRecord(tx, key, { failures });
-        return failures;
+        const failures = ((await readRecord(tx, recordKeyOf(key))).failures ?? 0) + 1;
+        writeRecord(tx, recordKeyOf(key), { failures });
+        return failures + ((await readRecord(tx, key)).failures ?? 0);
       }),
 
     async keep(key, message, death) {
-      const inboxKey = hashOf(key);
+      const inboxKey = hashOf(recordKeyOf(key));
       await change(database, async (tx) => {
-        const { now, failures } = await readRecord(tx, key);
-        const { isKept } = await queryOne<{ isKept: boolean }>(tx, `SELECT ${IS_KEPT} AS isKept`, {
-          key: inboxKey,
-        });
+        const { now, isKept } = await queryOne<{ now: number; isKept: boolean }>(
+          tx,
+          `SELECT ${NOW} AS now, ${IS_KEPT} AS isKept`,
+          paramsOf(key),
+        );
         if (isKept) return;
-        if (failures) writeRecord(tx, key, { failures: 0 });
+        for (const counted of [key, recordKeyOf(key)]) {
+          if ((await readRecord(tx, counted)).failures) writeRecord(tx, counted, { failures: 0 });
+        }
         tx.insert(TABLES.delivery.name, [
           {
             ...deliveryCells(key.service, key.route, { ...message, source: key.producer }, 0),

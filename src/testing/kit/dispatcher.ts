@@ -5,6 +5,7 @@ import { parseJson } from "../../message/json.js";
 import type { Refusal } from "../../ports/broker.js";
 import { boxOf, type Row } from "../../ports/lane.js";
 import { pauseOf } from "../../ports/marks.js";
+import { sendKeyOf } from "../../ports/send-key.js";
 import { spendAttempt } from "../../relay/retry-policy.js";
 import type { Connections, Place } from "./connections.js";
 import type { Attempt } from "./kit-types.js";
@@ -138,7 +139,7 @@ export class Dispatcher {
     const { track, row } = waiting;
     for (const { store, lane } of lanes) {
       const key = { service: lane.service, route: lane.name, producer: row.source, id: row.id };
-      await store.failures.keep(key, row);
+      await store.failures.keep(sendKeyOf(key, row), row);
     }
     await this.#connections.remove(track, [row]);
     this.#waiting.delete(waiting);

@@ -84,7 +84,9 @@ export class SendLog {
 
   /** The write behind a subscriber's copy or a replayed row. */
   originOf(row: Message): Entry | undefined {
-    return this.#byName.get(nameOf(row))?.find(({ isRead }) => isRead);
+    return this.#byName
+      .get(nameOf(row))
+      ?.findLast(({ isRead, message }) => isRead && message.payload === row.payload);
   }
 
   #add(message: Message, delay: number, hasReceipt: boolean): Entry {
