@@ -1,6 +1,6 @@
 import type { Content, Message, Metadata } from "../message/message.js";
 import type { Examination, Finding } from "./diagnosis.js";
-import type { Lane, Lease, Scope } from "./lane.js";
+import type { Lane, Lease, Row, Scope } from "./lane.js";
 import type { Operations } from "./operations.js";
 import type { RelayConnection } from "./relay-connection.js";
 import type { SendKey } from "./send-key.js";
@@ -168,12 +168,48 @@ export interface Registration {
 export interface Hub {
   /** Set where a delivery holds less than the built-in broker carries. */
   readonly maxPayloadBytes?: number;
+  /** Set where one commit holds less than 2,000 copies or 8 MiB. */
+  readonly maxStep?: Partial<StepSize>;
   /** Adds or updates; it removes nothing, since old and new code run side by side in a deploy. */
   register(registration: Registration): Promise<void>;
   /** Every topic that a publisher has registered. */
   topics(): Promise<string[]>;
-  /** Writes one delivery for each message and subscription, under a held lease. A failure may leave some. */
-  fanOut(lease: Lease, messages: readonly Message[]): Promise<FanOut>;
+  /** A topic as its last commit left it. */
+  stateOf(topic: Lane): Promise<TopicState>;
+  /**
+   * Under a held lease, writes one delivery for each of the step's events and subscribers, and
+   * replaces the topic's progress, in one commit. A hub that has no such commit writes the progress
+   * last, and names each copy after its event's position, so that writing it again adds nothing.
+   * It must not hold up the lease's renewal.
+   */
+  fanOut(lease: Lease, step: FanOutStep): Promise<FanOut>;
 }
 
-export type FanOut = "written" | "no-subscriptions" | "lease-lost";
+export interface StepSize {
+  readonly copies: number;
+  /** Of all copies together. */
+  readonly bytes: number;
+}
+
+export interface TopicState {
+  /** The delivery lanes of its subscriptions. */
+  readonly subscribers: readonly Lane[];
+  /** Opaque text that the last step left, or "" before the first. It outlasts the lease. */
+  readonly progress: string;
+}
+
+export interface FanOutStep {
+  /** No two share an order key. */
+  readonly events: readonly Row[];
+  /** At least one. Those that have been unregistered meanwhile get nothing. */
+  readonly subscribers: readonly Lane[];
+  /** The progress that the step follows. Of several steps that follow the same, one is written. */
+  readonly after: string;
+  readonly progress: string;
+}
+
+/**
+ * - `no-subscriptions`: none of the step's subscribers is registered.
+ * - `overtaken`: the topic's progress was not `after`.
+ */
+export type FanOut = "written" | "no-subscriptions" | "overtaken" | "lease-lost";

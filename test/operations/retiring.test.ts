@@ -137,7 +137,7 @@ test.skipIf(!hasPostgres)(
     // The fan-out has then seen the subscription, and waits for this lock before it writes.
     const blocker = await testPool(hub.address).connect();
     await blocker.query(
-      "begin; select from twinbox.leases where lane = 'outbox/shop/paid' for update",
+      "begin; insert into twinbox.leases values ('outbox/shop/fan-out paid', '', now())",
     );
     await publish("a");
     const fanningOut =

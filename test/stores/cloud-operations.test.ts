@@ -3,6 +3,7 @@ import { command, type Store } from "twinbox";
 import { dynamodb } from "twinbox/dynamodb";
 import { mongodb, mongodbDocument } from "twinbox/mongodb";
 import { describe, expect, test } from "vitest";
+import { stepOf } from "../../src/conformance/store/fan-out-step.js";
 import { tamper } from "../brokers/aws-platform.js";
 import { dynamodbDatabase, dynamodbItemDatabase } from "../support/dynamodb-database.js";
 import { EXAMINATION, lines, troubles } from "../support/findings.js";
@@ -67,7 +68,9 @@ async function leavesNoLateCopy(store: Store, beforeWrite: (retire: () => Promis
   let retiring: Promise<void> | undefined;
   beforeWrite(() => (retiring ??= store.operations!.unregister("mail", "old")));
   const message = { id: "e1", payload: "{}", source: "shop", type: "paid", time: 0, orderKey: "k" };
-  expect(await store.hub.fanOut({ lane, token: "owner" }, [message])).toBe("written");
+  expect(
+    await store.hub.fanOut({ lane, token: "owner" }, await stepOf(store.hub, lane, [message])),
+  ).toBe("written");
   const lanes = await store.backlog.count({ service: "mail", box: "deliveries" });
   expect(lanes).toMatchObject([{ name: "kept", pending: 1 }]);
   await relay.close();

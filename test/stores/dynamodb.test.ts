@@ -278,25 +278,6 @@ describe.skipIf(!hasMoto)("DynamoDB's order keys", () => {
     await read();
     expect(await deliverAll()).toEqual(["b"]);
   });
-
-  test("a fan-out of more than one transaction keeps each key's order", async () => {
-    const { store, relay, read } = await setUp();
-    const topic = { ...jobs, kind: "event" } as const;
-    const lane = { service: "mail", name: "s", kind: "delivery" } as const;
-    await store.hub.register({
-      service: "mail",
-      topics: [],
-      subscriptions: [{ name: "s", topic: "jobs" }],
-    });
-    await relay.acquire([topic], "owner", HOUR);
-    const { messages } = batchOf(named(50).map((id) => `${id}@k`));
-    const events = messages.map((one) => ({ ...one, source: "shop", type: "jobs", time: 1 }));
-    expect(await store.hub.fanOut({ lane: topic, token: "owner" }, events)).toBe("written");
-    expect(ids(await read(lane))).toEqual(["m0"]);
-    expect(await store.backlog.count({ service: "mail", box: "deliveries" })).toMatchObject([
-      { pending: 50 },
-    ]);
-  });
 });
 
 describe.skipIf(!hasMoto)("the DynamoDB table", () => {

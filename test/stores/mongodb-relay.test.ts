@@ -1,5 +1,6 @@
 import { mongodb } from "twinbox/mongodb";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { stepOf } from "../../src/conformance/store/fan-out-step.js";
 import { jobSender, numbered, untilCounts } from "../support/job-sender.js";
 import {
   connectTo,
@@ -72,6 +73,7 @@ describe.skipIf(!hasMongod)("the relay on mongodb()", () => {
     const [stale, next] = [await connectTo(store), await connectTo(mongodb(connect()))];
     await stale.acquire([jobs], "stale", 1);
     const { rows } = await firstPage(stale);
+    const step = await stepOf(store.hub, jobs, rows);
 
     // As in a process that freezes after it has checked its lease.
     const [thaw, frozen] = [latch(), [latch(), latch()]];
@@ -90,7 +92,7 @@ describe.skipIf(!hasMongod)("the relay on mongodb()", () => {
     onTestFinished(() => spy.mockRestore());
     const writes = Promise.allSettled([
       stale.settle(jobs, [{ kind: "delivered", position: rows[0]!.position }], "stale"),
-      store.hub.fanOut({ lane: jobs, token: "stale" }, rows),
+      store.hub.fanOut({ lane: jobs, token: "stale" }, step),
     ]);
     await Promise.all(frozen.map(({ opened }) => opened));
     await eventually(async () => expect(await next.acquire([jobs], "next", HOUR)).toEqual([jobs]));

@@ -1,4 +1,5 @@
 import { describe, expect, onTestFinished, test } from "vitest";
+import { stepOf } from "../../src/conformance/store/fan-out-step.js";
 import { visibleIn } from "../../src/stores/postgres/commit-watcher.js";
 import { hasPostgres, testPool } from "../support/databases.js";
 import { firstLetter, jobSender, numbered, untilCounts } from "../support/job-sender.js";
@@ -46,7 +47,7 @@ describe.skipIf(!hasPostgres)("waking by replication", () => {
     await hub.register({ service: "mail", topics: [], subscriptions });
     await connection.acquire([lane], "owner", 60_000);
     const message = { id: "a", source: "shop", type: "paid", time: 0, payload: "1" };
-    await hub.fanOut({ lane, token: "owner" }, [message]);
+    await hub.fanOut({ lane, token: "owner" }, await stepOf(hub, lane, [message]));
     await eventually(() => expect(hints).toEqual([JOB_KEY, "deliveries/mail/greet"]));
   });
 

@@ -1,5 +1,6 @@
 import { spanner, type SpannerOptions } from "twinbox/spanner";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { stepOf } from "../../src/conformance/store/fan-out-step.js";
 import { type Lane, laneKey, type Row } from "../../src/ports/lane.js";
 import type { Outcome, ReadRequest } from "../../src/ports/relay-connection.js";
 import type { Batch } from "../../src/ports/store.js";
@@ -183,8 +184,8 @@ describe.skipIf(!hasSpannerEmulator)("a relay on Spanner's emulator", () => {
     expect(begun).not.toHaveBeenCalled();
   });
 
-  test("a fan-out and a discard that are too large for one commit take several", async () => {
-    const { database, store, relay } = await setUp();
+  test("a discard that is too large for one commit takes several", async () => {
+    const { store, relay } = await setUp();
     const topic: Lane = { service: "shop", name: "paid", kind: "event" };
     const subscriptions = ["a", "b", "c"].map((name) => ({ name, topic: "paid" }));
     await store.hub.register({ service: "mail", topics: [], subscriptions });
@@ -195,9 +196,7 @@ describe.skipIf(!hasSpannerEmulator)("a relay on Spanner's emulator", () => {
       type: "paid",
       time: 0,
     }));
-    const begun = vi.spyOn(database, "runTransactionAsync");
-    expect(await store.hub.fanOut({ lane: topic, token: "owner" }, events)).toBe("written");
-    expect(begun).toHaveBeenCalledTimes(2);
+    await store.hub.fanOut({ lane: topic, token: "owner" }, await stepOf(store.hub, topic, events));
     const scope = { service: "mail", box: "deliveries" } as const;
     expect((await store.backlog.count(scope)).map(({ pending }) => pending)).toEqual([
       170, 170, 170,

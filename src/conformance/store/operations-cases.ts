@@ -2,6 +2,7 @@ import { expect } from "expect";
 import type { Lane, Scope } from "../../ports/lane.js";
 import type { Operations, RowAction, RowFilter } from "../../ports/operations.js";
 import { type Case, eventually, group } from "../suite.js";
+import { stepOf } from "./fan-out-step.js";
 import {
   type CreateDatabase,
   dead,
@@ -206,9 +207,10 @@ export function operationsCases(createDatabase: CreateDatabase): Case[] {
           topics: [],
           subscriptions,
         });
+        const step = await stepOf(hub, topic, [event]);
         await operations.unregister("mail", "greet");
         await operations.unregister("mail", "greet");
-        await hub.fanOut({ lane: topic, token: "owner" }, [event]);
+        await hub.fanOut({ lane: topic, token: "owner" }, step);
         await eventually(async () =>
           expect(await operations.count({ ...inbound, service: "audit" }, { state: "any" })).toBe(
             1,
@@ -231,8 +233,9 @@ export function operationsCases(createDatabase: CreateDatabase): Case[] {
       withOperations(async ({ operations, store: { hub } }) => {
         const subscriptions = [{ name: "greet", topic: "paid" }];
         await hub.register({ service: "mail", topics: [], subscriptions });
+        const step = await stepOf(hub, topic, [event]);
         const [result] = await Promise.all([
-          hub.fanOut({ lane: topic, token: "owner" }, [event]),
+          hub.fanOut({ lane: topic, token: "owner" }, step),
           // One round trip later, the fan-out has most likely seen the subscription.
           hub.topics().then(() => operations.unregister("mail", "greet")),
         ]);

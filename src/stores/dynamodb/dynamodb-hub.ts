@@ -1,22 +1,25 @@
-import { groupBy } from "../../contracts/group-by.js";
 import { type Lane, laneKey } from "../../ports/lane.js";
 import type { Operations } from "../../ports/operations.js";
 import type { Hub } from "../../ports/store.js";
+import { progressKey } from "../shared/fan-out-progress.js";
 import { type Registered, toRegistrations } from "../shared/lookups.js";
-import { withDrafts } from "./append.js";
-import { type Item, sizeOf, sum } from "./attributes.js";
+import { put } from "./actions.js";
+import { explainFullQueue, withDrafts } from "./append.js";
+import { type Item, textOf } from "./attributes.js";
 import { chunks } from "./batches.js";
-import { wasApplied } from "./call.js";
+import { failedConditions, wasApplied } from "./call.js";
 import { fenceOf } from "./dynamodb-leases.js";
-import { revise, type Step } from "./revise.js";
-import { deliveryOf, type Draft, queueFor } from "./rows.js";
+import { deliveryOf, type Draft } from "./rows.js";
 import { discard, reviseRows } from "./settle.js";
 import type { Table } from "./table.js";
 
 /** One item, with an attribute "topic/NAME" or "subscription/SERVICE/NAME" for each, naming the topic. */
 const HUB = "hub";
-// So many of the largest rows still fit one transaction.
-const ROWS_IN_ONE_STEP = 8;
+// A transaction takes 100 actions and 4 MB. A copy takes up to two actions, and its key's queue
+// counts towards the size.
+const MAX_STEP = { copies: 48, bytes: 2 * 1024 * 1024 };
+
+const progressPk = (topic: Lane): string => `f#${progressKey(topic)}`;
 
 // What an item has left beside the largest context, key and id.
 const MAX_PAYLOAD_BYTES = 380 * 1024;
@@ -62,20 +65,10 @@ export function dynamodbHub(table: Table): Hub {
     return late.length > 0 && late.length === drafts.length;
   }
 
-  // A step for each lane and key, whose messages share one append.
-  async function plan(drafts: readonly Draft[]): Promise<Step<Draft>[]> {
-    const groups = groupBy(drafts, ({ id, lane, fields }) => queueFor(lane, fields) ?? id);
-    return [...groups.values()]
-      .flatMap((group) => chunks(group, ROWS_IN_ONE_STEP))
-      .map((subjects) => ({
-        subjects,
-        actions: withDrafts(table.name, [], subjects),
-        bytes: sum(subjects.map(({ fields }) => sizeOf(fields))),
-      }));
-  }
-
   return {
     maxPayloadBytes: MAX_PAYLOAD_BYTES,
+    maxStep: MAX_STEP,
+
     async register({ service, topics, subscriptions }) {
       const wanted = [
         ...topics.map((topic) => [`topic/${topic}`, topic] as const),
@@ -98,23 +91,38 @@ export function dynamodbHub(table: Table): Hub {
 
     topics: async () => (await registered(table, "topic")).map(([, topic]) => String(topic)),
 
-    // Many copies take several transactions. A failure between two repeats the first one's, as a
-    // crash after any fan-out would, and the subscribers' inboxes drop them.
-    async fanOut({ lane, token }, messages) {
-      const fence = fenceOf(table.name, lane, token);
-      const subscribers = await subscribersOf(lane.name);
-      if (subscribers.length === 0) {
-        return (await wasApplied(table.transact([fence]))) ? "no-subscriptions" : "lease-lost";
-      }
-      const drafts = messages.flatMap((message) =>
+    async stateOf(topic) {
+      const [subscribers, item] = await Promise.all([
+        subscribersOf(topic.name),
+        table.get(progressPk(topic)),
+      ]);
+      return { subscribers, progress: textOf(item?.progress) ?? "" };
+    },
+
+    async fanOut({ lane, token }, { events, subscribers, after, progress }) {
+      const drafts = events.flatMap((event) =>
         subscribers.map((subscriber) =>
-          deliveryOf(subscriber, { ...message, source: lane.service, type: lane.name }),
+          deliveryOf(subscriber, { ...event, source: lane.service, type: lane.name }),
         ),
       );
-      const written = await revise(table, drafts, plan, fence);
-      const isUnwanted = await takeBackFromRetired(lane.name, drafts);
-      if (!written) return "lease-lost";
-      return isUnwanted ? "no-subscriptions" : "written";
+      const isNext = {
+        condition: "attribute_not_exists(#pk) OR #progress = :after",
+        values: { after },
+      };
+      const guards = [
+        fenceOf(table.name, lane, token),
+        put(table.name, { pk: progressPk(lane), progress }, isNext),
+      ];
+      const actions = withDrafts(table.name, guards, drafts);
+      try {
+        await table.transact(actions);
+      } catch (error) {
+        const [failed] = failedConditions(error);
+        if (failed === 0) return "lease-lost";
+        if (failed === 1) return "overtaken";
+        throw explainFullQueue(error, actions);
+      }
+      return (await takeBackFromRetired(lane.name, drafts)) ? "no-subscriptions" : "written";
     },
   };
 }

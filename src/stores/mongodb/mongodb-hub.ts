@@ -1,14 +1,25 @@
-import { laneKeyIn } from "../../ports/lane.js";
+import { createHash } from "node:crypto";
+import { type Lane, laneKey, type Row } from "../../ports/lane.js";
 import type { Hub } from "../../ports/store.js";
+import { progressKey } from "../shared/fan-out-progress.js";
 import type { Registered } from "../shared/lookups.js";
-import { type Calls, literals } from "./calls.js";
+import { type Calls, literal, literals } from "./calls.js";
 import { underLease } from "./mongodb-leases.js";
 import type { Fields } from "./mongodb-types.js";
-import { BOXES, HUB } from "./schema.js";
-import { chunks, deliveryFields, positions } from "./stored-message.js";
+import { BOXES, HUB, LEASES } from "./schema.js";
+import { chunks, deliveryFields, digits } from "./stored-message.js";
 import { announce } from "./wake-ups.js";
 
-const nameOf = ({ service, name }: Registered): string => `${service}/${name}`;
+const nameOf = ({ service, name }: Registered | Lane): string => `${service}/${name}`;
+
+/** The same for each try, so that a repeated step adds nothing. Copies sort much as their events do. */
+function positionOfCopy(topic: Lane, { position, time }: Row, subscriber: Lane): string {
+  const hash = createHash("sha256")
+    .update(JSON.stringify([laneKey(topic), position, nameOf(subscriber)]))
+    .digest("hex");
+  const place = position.replace(/[^\w.-]/g, "").slice(0, 100);
+  return `${digits(time, 15)}-${place}-${hash.slice(0, 32)}`;
+}
 
 export function mongodbHub(calls: Calls): Hub {
   const subscribersOf = (topic: string): Promise<Registered[]> =>
@@ -48,40 +59,51 @@ export function mongodbHub(calls: Calls): Hub {
       return [...new Set(found.map(({ topic }) => topic))];
     },
 
-    async fanOut(lease, messages) {
-      const topic = lease.lane.name;
-      const subscribers = await subscribersOf(topic);
-      const nextPosition = positions();
-      const copies = subscribers.flatMap(({ service, name }) =>
-        messages.map((message) => ({
-          _id: nextPosition(),
-          ...deliveryFields(service, name, message),
+    async stateOf(topic) {
+      const [found, [last]] = await Promise.all([
+        subscribersOf(topic.name),
+        calls.find<{ token: string }>(LEASES, { _id: progressKey(topic) }),
+      ]);
+      return {
+        subscribers: found.map(({ service, name }) => ({ service, name, kind: "delivery" })),
+        progress: last?.token ?? "",
+      };
+    },
+
+    async fanOut(lease, { events, subscribers, after, progress }) {
+      const topic = lease.lane;
+      const copies = subscribers.flatMap((subscriber) =>
+        events.map((event) => ({
+          _id: positionOfCopy(topic, event, subscriber),
+          ...deliveryFields(subscriber.service, subscriber.name, event),
         })),
       );
       // A fence for each command, since all of them together may take longer than a lease.
-      for (const chunk of copies.length ? chunks(copies, (fields) => fields) : [[]]) {
+      for (const chunk of chunks(copies, (fields) => fields)) {
         const isOwner = await underLease(calls, lease, async ({ isHeld, stamp }) => {
           // An upsert's filter takes no expression. Past the fence, the validator refuses the row.
           const dueAt = { $cond: [isHeld, "$$NOW", "$$REMOVE"] };
           await calls.update(
             BOXES.deliveries,
-            chunk.map(({ _id, ...fields }) => ({
-              q: { _id },
-              u: [{ $set: { ...literals({ ...fields, sequence: stamp }), dueAt } }],
-              upsert: true,
-            })),
+            chunk.map((copy) => {
+              const made = { ...literals({ ...copy, sequence: stamp }), dueAt };
+              const u = [{ $replaceWith: { $cond: ["$state", "$$ROOT", made] } }];
+              return { q: { _id: copy._id }, u, upsert: true };
+            }),
           );
         });
         if (!isOwner) return "lease-lost";
-        if (chunk.length === 0) continue;
-        const remaining = await takeBackFromRetired(topic, chunk);
+        const remaining = await takeBackFromRetired(topic.name, chunk);
         if (!subscribers.some((one) => remaining.has(nameOf(one)))) return "no-subscriptions";
       }
-      announce(
-        calls.db,
-        subscribers.map(({ service, name }) => laneKeyIn({ service, box: "deliveries" }, name)),
-      );
-      return subscribers.length > 0 ? "written" : "no-subscriptions";
+      announce(calls.db, subscribers.map(laneKey));
+      const isNext = { $eq: [{ $ifNull: ["$token", literal(after)] }, literal(after)] };
+      const last = await calls.modify<{ token: string }>(LEASES, {
+        q: { _id: progressKey(topic) },
+        u: [{ $set: { token: { $cond: [isNext, literal(progress), "$token"] } } }],
+        upsert: true,
+      });
+      return last?.token === progress ? "written" : "overtaken";
     },
   };
 }

@@ -1,5 +1,6 @@
-import { laneKey } from "../../ports/lane.js";
-import type { Hub } from "../../ports/store.js";
+import { type Lane, laneKey } from "../../ports/lane.js";
+import type { FanOut, Hub } from "../../ports/store.js";
+import { progressKey } from "../shared/fan-out-progress.js";
 import { COPIED_FIELDS } from "../shared/sql-rows.js";
 import type { Announcer } from "./announcer.js";
 import type { Run } from "./statements.js";
@@ -16,18 +17,38 @@ export function postgresHub(run: Run, s: string, announcer: Announcer): Hub {
 
   const copied = Object.keys(COPIED_FIELDS);
   // What is absent goes as '', since an array cannot carry a null where array_nulls is off.
-  const arrays = copied.map((_, index) => `$${index + 6}::text[]`);
+  const arrays = copied.map((_, index) => `$${index + 11}::text[]`);
+  // A lock on the lease would hold up its renewal. A step that outlasts its lease is fenced by the
+  // progress instead: it commits before the next owner's first step, or not at all.
   const fanOut = `
-    with fence as (select from ${s}.leases where lane = $1 and token = $2 for share),
-    subscribers as (select service, name from ${s}.subscriptions where topic = $4),
+    with fence as (select from ${s}.leases where lane = $1 and token = $2),
+    subscribers as (
+      select service, name from ${s}.subscriptions
+      where topic = $4 and (service, name) in (select * from unnest($8::text[], $9::text[]))
+    ),
+    advanced as (
+      insert into ${s}.leases as progress (lane, token, expires_at)
+      select $5, $7, now() from fence where exists (select from subscribers)
+      on conflict (lane) do update set token = excluded.token where progress.token = $6
+      returning 1
+    ),
     written as (
       insert into ${s}.deliveries (service, lane, producer, topic, created_at, ${copied.join(", ")})
       select service, name, $3, $4, to_timestamp(time / 1000), ${copied.map((column) => `nullif(${column}, '')`).join(", ")}
-      from fence, subscribers,
-        unnest($5::float8[], ${arrays.join(", ")}) with ordinality as m (time, ${copied.join(", ")}, place)
+      from subscribers,
+        unnest($10::float8[], ${arrays.join(", ")}) with ordinality as m (time, ${copied.join(", ")}, place)
+      where exists (select from advanced)
       order by place
     )
-    select service, name from fence left join subscribers on true`;
+    select case
+      when not exists (select from fence) then 'lease-lost'
+      when not exists (select from subscribers) then 'no-subscriptions'
+      when not exists (select from advanced) then 'overtaken'
+      else 'written'
+    end`;
+  const state = `
+    select service, name from ${s}.subscriptions where topic = $1
+    union all select null, token from ${s}.leases where lane = $2`;
 
   return {
     async register({ service, topics, subscriptions }) {
@@ -39,25 +60,34 @@ export function postgresHub(run: Run, s: string, announcer: Announcer): Hub {
       return (await run(`select distinct topic from ${s}.topics`)).map(([topic]) => String(topic));
     },
 
-    async fanOut({ lane, token }, messages) {
+    async stateOf(topic) {
+      const subscribers: Lane[] = [];
+      let progress = "";
+      for (const [service, text] of await run(state, [topic.name, progressKey(topic)])) {
+        if (service === null) progress = String(text);
+        else subscribers.push({ service: String(service), name: String(text), kind: "delivery" });
+      }
+      return { subscribers, progress };
+    },
+
+    async fanOut({ lane, token }, { events, subscribers, after, progress }) {
       const columns = ["time" as const, ...Object.values(COPIED_FIELDS)].map((field) =>
-        messages.map((message) => message[field] ?? ""),
+        events.map((event) => event[field] ?? ""),
       );
-      const subscribers = await run(fanOut, [
+      const [[result] = []] = await run(fanOut, [
         laneKey(lane),
         token,
         lane.service,
         lane.name,
+        progressKey(lane),
+        after,
+        progress,
+        subscribers.map(({ service }) => service),
+        subscribers.map(({ name }) => name),
         ...columns,
       ]);
-      if (subscribers.length === 0) return "lease-lost";
-      if (subscribers[0]?.[0] === null) return "no-subscriptions";
-      announcer.announce(
-        subscribers.map(([service, name]) =>
-          laneKey({ service: String(service), name: String(name), kind: "delivery" }),
-        ),
-      );
-      return "written";
+      if (result === "written") announcer.announce(subscribers.map(laneKey));
+      return result as FanOut;
     },
   };
 }

@@ -1,25 +1,32 @@
-import type { Message } from "../../message/message.js";
-import { laneKey } from "../../ports/lane.js";
+import { type Lane, laneKey } from "../../ports/lane.js";
 import type { FanOut, Hub } from "../../ports/store.js";
-import { bytesOf, type Cells, deliveryCells } from "./message-cells.js";
+import { progressKey } from "../shared/fan-out-progress.js";
+import { deliveryCells } from "./message-cells.js";
 import { query, queryOne } from "./query.js";
 import { IS_HELD } from "./spanner-leases.js";
-import type { Database, Queryable } from "./spanner-types.js";
+import type { Database } from "./spanner-types.js";
 import { TABLES } from "./tables.js";
 import { change } from "./transaction.js";
 import { announce } from "./wake-ups.js";
 
 // Well inside Spanner's limits, so that each commit also ends well inside its deadline.
-const FAN_OUT_ROWS = 500;
-const FAN_OUT_BYTES = 16_000_000;
+const COPIES_IN_ONE_STEP = 500;
 
-interface Subscriber {
-  readonly service: string;
-  readonly name: string;
+const STATE = `
+  ARRAY(
+    SELECT AS STRUCT service, name, 'delivery' AS kind FROM twinboxSubscriptions WHERE topic = @topic
+  ) AS subscribers,
+  IFNULL((SELECT token FROM twinboxLeases WHERE lane = @key), '') AS progress`;
+
+interface State {
+  readonly subscribers: Lane[];
+  readonly progress: string;
 }
 
 export function spannerHub(database: Database): Hub {
   return {
+    maxStep: { copies: COPIES_IN_ONE_STEP },
+
     async register({ service, topics, subscriptions }) {
       // Every start of a relay registers, and nearly always has nothing to add.
       const known = await queryOne<{ topics: string[]; subscriptions: string[] }>(
@@ -48,60 +55,35 @@ export function spannerHub(database: Database): Hub {
       return (await query<{ topic: string }>(database, sql)).map(({ topic }) => topic);
     },
 
-    // Many subscriptions take several commits. A failure between two repeats the first one's copies,
-    // as a crash after any fan-out would, and the subscribers' inboxes drop them.
-    async fanOut({ lane, token }, messages) {
-      const look = (on: Queryable): Promise<{ isHeld: boolean; subscribers: Subscriber[] }> =>
-        queryOne(
-          on,
-          `SELECT ${IS_HELD} AS isHeld, ARRAY(
-             SELECT AS STRUCT service, name FROM twinboxSubscriptions WHERE topic = @topic
-           ) AS subscribers`,
-          { lease: laneKey(lane), token, topic: lane.name },
-        );
-      const found = await look(database);
-      if (!found.isHeld) return "lease-lost";
-      if (found.subscribers.length === 0) return "no-subscriptions";
+    stateOf: (topic) =>
+      queryOne<State>(database, `SELECT ${STATE}`, { topic: topic.name, key: progressKey(topic) }),
 
-      const events = messages.map((one) => ({ ...one, source: lane.service, type: lane.name }));
-      for (const rows of commitsOf(events, found.subscribers)) {
-        const result = await change(database, async (tx): Promise<FanOut> => {
-          // This read's locks keep a subscription from being retired before the commit.
-          const { isHeld, subscribers } = await look(tx);
-          if (!isHeld) return "lease-lost";
-          const current = new Set(subscribers.map(({ service, name }) => `${service}/${name}`));
-          if (!found.subscribers.some(({ service, name }) => current.has(`${service}/${name}`)))
-            return "no-subscriptions";
-          const wanted = rows.filter((row) => current.has([row.service, row.lane].join("/")));
-          if (wanted.length > 0) tx.insert(TABLES.delivery.name, wanted);
-          return "written";
-        });
-        if (result !== "written") return result;
-      }
-      announce(
-        database,
-        found.subscribers.map((subscriber) => laneKey({ ...subscriber, kind: "delivery" })),
-      );
-      return "written";
+    async fanOut({ lane, token }, { events, subscribers, after, progress }) {
+      const key = progressKey(lane);
+      const result = await change(database, async (tx): Promise<FanOut> => {
+        // This read's locks keep a subscription from being retired before the commit.
+        const found = await queryOne<State & { isHeld: boolean }>(
+          tx,
+          `SELECT ${IS_HELD} AS isHeld, ${STATE}`,
+          { lease: laneKey(lane), token, topic: lane.name, key },
+        );
+        if (!found.isHeld) return "lease-lost";
+        const registered = new Set(found.subscribers.map(laneKey));
+        const wanted = subscribers.filter((one) => registered.has(laneKey(one)));
+        if (wanted.length === 0) return "no-subscriptions";
+        if (found.progress !== after) return "overtaken";
+        const origin = { source: lane.service, type: lane.name };
+        const copies = events.flatMap((event, sequence) =>
+          wanted.map(({ service, name }) =>
+            deliveryCells(service, name, { ...event, ...origin }, sequence),
+          ),
+        );
+        tx.insert(TABLES.delivery.name, copies);
+        tx.upsert("twinboxLeases", [{ lane: key, token: progress, expiresAt: new Date(0) }]);
+        return "written";
+      });
+      if (result === "written") announce(database, subscribers.map(laneKey));
+      return result;
     },
   };
-}
-
-function* commitsOf(
-  messages: readonly Message[],
-  subscribers: readonly Subscriber[],
-): Generator<Cells[]> {
-  let rows: Cells[] = [];
-  let bytes = 0;
-  for (const [sequence, message] of messages.entries()) {
-    for (const { service, name } of subscribers) {
-      const row = deliveryCells(service, name, message, sequence);
-      bytes += bytesOf(row);
-      if (rows.push(row) < FAN_OUT_ROWS && bytes < FAN_OUT_BYTES) continue;
-      yield rows;
-      rows = [];
-      bytes = 0;
-    }
-  }
-  if (rows.length > 0) yield rows;
 }
