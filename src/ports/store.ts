@@ -99,10 +99,11 @@ export interface Failures {
   /** Counts one more failure, and gives the total. Counts are pruned with the inbox. */
   add(key: SendKey): Promise<number>;
   /**
-   * Stores the message last in its key, as a dead letter if `death` is given, and forgets its
-   * failures. It changes nothing while a copy of the same send is still kept.
+   * Stores the message last in its key, forgets its failures and announces the lane. With `failure`,
+   * the row is as `settle` leaves one that is dead or, given a delay, one to retry. Such a row holds
+   * back its key, so the key must have no other. It changes nothing while a copy of the same send is kept.
    */
-  keep(key: SendKey, message: Message, death?: Death): Promise<void>;
+  keep(key: SendKey, message: Message, failure?: LastFailure): Promise<void>;
 }
 
 export interface Standing {
@@ -113,9 +114,12 @@ export interface Standing {
   readonly failures: number;
 }
 
-export interface Death {
+export interface LastFailure {
+  /** Attempts spent in all. */
   readonly attempts: number;
   readonly error: string;
+  /** Milliseconds until the next try. Without it, the message is a dead letter. */
+  readonly delay?: number | undefined;
 }
 
 export interface DeadFilter {

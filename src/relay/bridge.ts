@@ -4,7 +4,7 @@ import type { Logger } from "../ports/logger.js";
 import type { Queue, Receipt } from "../ports/queue.js";
 import type { Outcome } from "../ports/relay-connection.js";
 import { type SendKey, sendKeyOf } from "../ports/send-key.js";
-import type { Death, Failures } from "../ports/store.js";
+import type { Failures, LastFailure } from "../ports/store.js";
 import { Fates } from "../telemetry/fates.js";
 import { storeBackoff } from "./backoff.js";
 import { atMost, Repeater } from "./timing.js";
@@ -209,7 +209,7 @@ export class Bridge {
     return hold / 3;
   }
 
-  #keep(held: Held, death?: Death): Promise<void> {
+  #keep(held: Held, death?: LastFailure): Promise<void> {
     return this.#parts.failures.keep(
       this.#keyOf(held),
       held.receipt.message,

@@ -238,6 +238,69 @@ export function receivingCases(createDatabase: CreateDatabase): Case[] {
         });
       }
 
+      for (const orderKey of ["k", undefined]) {
+        const failed = { ...message, orderKey };
+        const kind = orderKey ? "with a key" : "without a key";
+
+        test(`a message ${kind} that is kept for a retry waits out its delay, and holds back only its key`, async () => {
+          const { store, read } = await setUp(createDatabase);
+          const { failures, backlog } = store;
+          const keepPlain = (id: string, orderKey: string) =>
+            failures.keep({ ...send, id }, { ...message, id, orderKey });
+          await failures.add(send);
+          for (const error of ["later", "a copy"])
+            await failures.keep(send, failed, { attempts: 2, error, delay: HOUR });
+          expect(await failures.look(send, "k")).toEqual({
+            isSettled: true,
+            isBlocked: orderKey === "k",
+            failures: 0,
+          });
+          const [count] = await backlog.count(deliveries);
+          expect(count).toMatchObject({ pending: 1, dead: 0, error: "later" });
+          expect(
+            Math.abs((count!.earliestDue ?? Date.now() + HOUR) - Date.now() - HOUR),
+          ).toBeLessThan(HOUR / 10);
+          await keepPlain("behind", "k");
+          await keepPlain("beside", "other");
+          expect(ids(await read(incoming))).toEqual(orderKey ? ["beside"] : ["behind", "beside"]);
+        });
+
+        test(`a message ${kind} that is kept for a retry falls due with its attempts, and settles like any row`, async () => {
+          const { store, relay, read } = await setUp(createDatabase);
+          const { failures, backlog } = store;
+          for (const delay of [0, 50.5]) {
+            await failures.keep(send, failed, { attempts: 2, error: "later", delay });
+            await failures.keep({ ...send, id: "m2" }, { ...message, id: "m2" });
+            await eventually(async () => expect(ids(await read(incoming))).toContain("m1"));
+            expect(await relay.ready([incoming])).toEqual([incoming]);
+            const rows = await read(incoming);
+            expect(ids(rows)).toEqual(orderKey ? ["m1"] : ["m1", "m2"]);
+            const row = rows.find(({ id }) => id === "m1")!;
+            expect(row).toMatchObject({ ...failed, attempts: 2 });
+            await relay.settle(incoming, [delivered(row)], undefined);
+            const rest = await read(incoming);
+            expect(ids(rest)).toEqual(["m2"]);
+            expect(await backlog.count(deliveries)).toMatchObject([{ pending: 1, dead: 0 }]);
+            await relay.settle(incoming, rest.map(delivered), undefined);
+          }
+        });
+      }
+
+      test("the latest message that is kept for a retry gives the lane its error, and wakes a watcher", async () => {
+        const { store, relay } = await setUp(createDatabase);
+        let hints = 0;
+        await relay.watch(() => hints++);
+        let sent = 0;
+        await eventually(async () => {
+          const id = `m${sent++}`;
+          const error = `error ${1e6 - sent}`;
+          const failed = { ...message, id, orderKey: undefined };
+          await store.failures.keep({ ...send, id }, failed, { attempts: 1, error, delay: 0 });
+          expect(await store.backlog.count(deliveries)).toMatchObject([{ error }]);
+          expect(Math.min(hints, sent - 1)).toBeGreaterThan(0);
+        });
+      });
+
       test("after a discard, a new message with the same id starts afresh", async () => {
         const { failures, backlog } = (await setUp(createDatabase)).store;
         await failures.add(send);

@@ -1,6 +1,7 @@
 import type { Lane } from "../../ports/lane.js";
+import type { Outcome } from "../../ports/relay-connection.js";
 import { recordKeyOf, type SendKey } from "../../ports/send-key.js";
-import type { Failures, InboxKey } from "../../ports/store.js";
+import type { Failures, InboxKey, LastFailure } from "../../ports/store.js";
 import { update } from "./actions.js";
 import { withDrafts } from "./append.js";
 import { type Item, numberOf, textOf } from "./attributes.js";
@@ -8,12 +9,21 @@ import { fileRecord, inboxPk } from "./dynamodb-inbox.js";
 import { isSettled } from "./dynamodb-reader.js";
 import { queueOf, ROW_PREFIX } from "./layout.js";
 import { revise } from "./revise.js";
-import { deliveryOf, errorText, isUnsettled } from "./rows.js";
+import { deliveryOf, isUnsettled } from "./rows.js";
+import { failureOf } from "./settle.js";
 import type { Table } from "./table.js";
 
 const laneOf = ({ service, route }: InboxKey): Lane => ({ service, name: route, kind: "delivery" });
 
 const failuresIn = (record: Item | undefined): number => numberOf(record?.failures) ?? 0;
+
+function outcomeOf(
+  position: string,
+  { attempts, error, delay }: LastFailure,
+): Exclude<Outcome, { kind: "delivered" }> {
+  const failure = { position, attempts, error };
+  return delay === undefined ? { kind: "dead", ...failure } : { kind: "retry", ...failure, delay };
+}
 
 interface Records {
   readonly ofId: Item | undefined;
@@ -65,14 +75,10 @@ export function dynamodbFailures(table: Table): Failures {
       return failuresIn(ofSend) + failuresIn(ofId);
     },
 
-    async keep(key, message, death) {
+    async keep(key, message, failure) {
       const sendKey = recordKeyOf(key);
       const { id, lane, fields } = deliveryOf(laneOf(key), { ...message, source: key.producer });
-      const fate = death && {
-        attempts: death.attempts,
-        lastError: errorText(death.error),
-        diedAt: Date.now(),
-      };
+      const fate = failure && failureOf(outcomeOf(id, failure));
       await revise(table, [key], async (subjects) => {
         const records = await recordsOf(key);
         if (await isKept(key, records)) return [];

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { laneKeyIn } from "../../ports/lane.js";
 import { recordKeyOf, type SendKey } from "../../ports/send-key.js";
-import type { Failures } from "../../ports/store.js";
+import type { Failures, LastFailure } from "../../ports/store.js";
 import { type Calls, codeOf, DUPLICATE_KEY } from "./calls.js";
 import { hashOf, type InboxRecord, writeRecord } from "./claims.js";
 import { BOXES, INBOX, UNSETTLED } from "./schema.js";
@@ -19,6 +19,13 @@ export function mongodbFailures(calls: Calls): Failures {
   const ofIdAndSend = (key: SendKey): object => ({
     _id: { $in: [key, recordKeyOf(key)].map(hashOf) },
   });
+
+  async function failureFields({ attempts, error, delay }: LastFailure): Promise<object> {
+    if (delay === undefined) return { state: "dead", attempts, error };
+    // Only a pipeline can add to the server's time, and it cannot stamp the sequence.
+    const { now } = await calls.server();
+    return { state: "due", attempts, error, dueAt: new Date(now + Math.ceil(delay)) };
+  }
 
   return {
     async look(key, orderKey) {
@@ -46,19 +53,23 @@ export function mongodbFailures(calls: Calls): Failures {
       return ofSend.failures! + (ofId?.failures ?? 0);
     },
 
-    async keep(key, message, death) {
+    async keep(key, message, failure) {
       if (await isKeptById(key)) return;
       const { service, route } = key;
       const fields = {
         _id: randomUUID(),
         ...deliveryFields(service, route, message),
         producer: key.producer,
-        ...(death && { state: "dead", attempts: death.attempts, error: death.error }),
+        ...(failure && (await failureFields(failure))),
       };
       // The unique index turns a second copy away. Matching the first would restamp its place.
       const u = {
         $setOnInsert: { ...fields, keptAs: hashOf(recordKeyOf(key)) },
-        $currentDate: { dueAt: true, sequence: { $type: "timestamp" }, failedAt: death && true },
+        $currentDate: {
+          sequence: { $type: "timestamp" },
+          ...(failure?.delay === undefined && { dueAt: true }),
+          ...(failure && { failedAt: true }),
+        },
       };
       try {
         await calls.update(BOXES.deliveries, [{ q: { _id: fields._id }, u, upsert: true }]);

@@ -54,10 +54,11 @@ export function postgresFailures(run: Run, s: string, announcer: Announcer): Fai
     replaced as (delete from ${s}.inbox where ${ofSend} and exists (select from wanted) returning 1),
     stored as (
       insert into ${s}.deliveries
-        (service, lane, producer, topic, created_at, attempts, error, dead_at, ${copied.join(", ")})
+        (service, lane, producer, topic, created_at, attempts, error, due_at, dead_at, ${copied.join(", ")})
       select $1, $2, $3, $7::text, to_timestamp($8::float8 / 1000), $9::int, $10::text,
-        case when $10::text is not null then now() end,
-        ${copied.map((_, index) => `$${index + 11}::text`).join(", ")}
+        now() + coalesce($11::float8, 0) * interval '1 ms',
+        case when $10::text is not null and $11::float8 is null then now() end,
+        ${copied.map((_, index) => `$${index + 12}::text`).join(", ")}
       from wanted, (select count(*) from replaced) as first
       returning position
     )
@@ -73,14 +74,15 @@ export function postgresFailures(run: Run, s: string, announcer: Announcer): Fai
       return Number((await run(add, valuesOfSend(key)))[0]?.[0]);
     },
 
-    async keep(key, message, death) {
+    async keep(key, message, failure) {
       const values = [
         ...valuesOfSend(key),
         key.time,
         message.type,
         message.time,
-        death?.attempts ?? 0,
-        death?.error,
+        failure?.attempts ?? 0,
+        failure?.error,
+        failure?.delay,
         ...Object.values(COPIED_FIELDS).map((field) => message[field]),
       ];
       await run(keep, values).catch((error: unknown) => {

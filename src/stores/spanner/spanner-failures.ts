@@ -1,7 +1,7 @@
 import { laneKey } from "../../ports/lane.js";
 import { recordKeyOf, type SendKey } from "../../ports/send-key.js";
-import type { Failures, Standing } from "../../ports/store.js";
-import { deliveryCells } from "./message-cells.js";
+import type { Failures, LastFailure, Standing } from "../../ports/store.js";
+import { type Cells, deliveryCells } from "./message-cells.js";
 import { NOW, type Params, queryOne } from "./query.js";
 import { hashOf, readRecord, writeRecord } from "./spanner-inbox.js";
 import type { Database } from "./spanner-types.js";
@@ -31,6 +31,11 @@ function paramsOf(key: SendKey): Params {
   return { key: hashOf(key), send: hashOf(recordKeyOf(key)), time: key.time };
 }
 
+function failureCells({ attempts, error, delay }: LastFailure, now: Date): Cells {
+  if (delay === undefined) return { attempts, error, deadAt: now };
+  return { attempts, error, waitFrom: now, delayMs: Math.ceil(delay) };
+}
+
 export function spannerFailures(database: Database): Failures {
   return {
     look: (key, orderKey) =>
@@ -48,7 +53,7 @@ export function spannerFailures(database: Database): Failures {
         return failures + ((await readRecord(tx, key)).failures ?? 0);
       }),
 
-    async keep(key, message, death) {
+    async keep(key, message, failure) {
       const inboxKey = hashOf(recordKeyOf(key));
       await change(database, async (tx) => {
         const { now, isKept } = await queryOne<{ now: number; isKept: boolean }>(
@@ -63,7 +68,7 @@ export function spannerFailures(database: Database): Failures {
         tx.insert(TABLES.delivery.name, [
           {
             ...deliveryCells(key.service, key.route, { ...message, source: key.producer }, 0),
-            ...(death && { attempts: death.attempts, error: death.error, deadAt: new Date(now) }),
+            ...(failure && failureCells(failure, new Date(now))),
             inboxKey,
           },
         ]);

@@ -5,6 +5,7 @@ import { BLOCKS_KEY, BY_KEY, IS_KEPT, toStanding, type Values } from "../shared/
 import { all, NOW, type Parameters, run, type SqliteDatabase } from "./connection.js";
 import { COPIED_COLUMNS, COPIED_VALUES, copiedFrom } from "./copied-columns.js";
 import type { DatabaseFile } from "./database-file.js";
+import { noteFailures } from "./recent-failures.js";
 import { GIVEN, IS_RECORDED, KEY } from "./sqlite-inbox.js";
 
 const OF_ID = `(${KEY}) = (${GIVEN})`;
@@ -26,12 +27,13 @@ const ADD = `
   on conflict do update set failures = failures + 1, recorded_at = ${NOW}`;
 const KEEP = `
   insert into twinbox_deliveries
-    (service, lane, producer, topic, attempts, error, dead_at, ${COPIED_COLUMNS})
-  values (:service, :route, :producer, :type, :attempts, :error,
-    case when :error is not null then ${NOW} end, ${COPIED_VALUES})`;
+    (service, lane, producer, topic, attempts, error, due_at, dead_at, ${COPIED_COLUMNS})
+  values (:service, :route, :producer, :type, :attempts, :error, ${NOW} + coalesce(:delay, 0),
+    case when :error is not null and :delay is null then ${NOW} end, ${COPIED_VALUES})`;
+const LAST_POSITION = "select cast(last_insert_rowid() as text) as position";
 const NOTE_ROW = `
   insert or replace into twinbox_inbox (${KEY}, claim, claimed_until)
-  values (${GIVEN}, last_insert_rowid(), 0)`;
+  values (${GIVEN}, :position, 0)`;
 const FORGET = `update twinbox_inbox set failures = 0 where ${OF_ID}`;
 
 function bothKeys(key: SendKey): Parameters {
@@ -62,11 +64,11 @@ export function sqliteFailures(file: DatabaseFile<SqliteDatabase>): Failures {
         return Number(all(db, `select ${COUNT}`, bothKeys(key))[0]?.failures);
       }),
 
-    keep: (key, message, death) =>
+    keep: (key, message, failure) =>
       file.write("application", (db) => {
         const { service, route, producer, id, time } = key;
         if (all(db, `select 1 where ${HAS_ROW}`, { ...bothKeys(key), time }).length > 0) return;
-        const { attempts = 0, error = null } = death ?? {};
+        const { attempts = 0, error = null, delay = null } = failure ?? {};
         run(db, KEEP, {
           ...copiedFrom(message),
           service,
@@ -75,10 +77,14 @@ export function sqliteFailures(file: DatabaseFile<SqliteDatabase>): Failures {
           type: message.type,
           attempts,
           error,
+          delay,
         });
-        run(db, NOTE_ROW, { ...recordKeyOf(key) });
+        const position = String(all(db, LAST_POSITION)[0]?.position);
+        const lane = { service, name: route, kind: "delivery" } as const;
+        run(db, NOTE_ROW, { ...recordKeyOf(key), position });
+        if (delay !== null) noteFailures(db, lane, [position]);
         run(db, FORGET, { service, route, producer, id });
-        file.announce(db, laneKey({ service, name: route, kind: "delivery" }));
+        file.announce(db, laneKey(lane));
       }),
   };
 }
