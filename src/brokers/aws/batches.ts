@@ -23,8 +23,10 @@ const CAUSES: readonly (readonly [RegExp, string])[] = [
   [/AccessDenied|Authorization|Kms/i, "denies this service's role"],
   [/Throttl|OverLimit/, "is throttled"],
 ];
-// Any other code, such as one about a key or a permission, would fail every message alike.
-const OWN_FAULT = /^Invalid(?:MessageContents|Parameter)/;
+const UNFIT_CODE = /BatchRequestTooLong|InvalidMessageContents/;
+// An invalid parameter may also be the queue's or the topic's fault, and only the text tells which.
+const INVALID_PARAMETER = /^(?:InvalidParameter|ParameterValueInvalid)/;
+const UNFIT_TEXT = /message (?:too long|must be shorter)|invalid (?:binary )?character/i;
 
 /** The fields that an entry has in both SNS and SQS, and its text. */
 export interface Entry {
@@ -102,8 +104,8 @@ async function sendBatch(
       results.set(Id, refusalOf(target.title, Code, Message));
   } catch (error) {
     const refusal = callRefusal(target.title, error);
-    if (refusal.kind === "suspect" && batch.length > 1) {
-      // One bad message can fail its whole call, so each goes alone.
+    if (refusal.kind !== "outage" && batch.length > 1) {
+      // The call may be too long, or fail for one bad message, so each goes alone.
       await Promise.all(batch.map((entry) => sendBatch(target, [entry], results)));
     } else {
       for (const { fields } of batch) results.set(fields.Id, refusal);
@@ -116,11 +118,16 @@ export function callRefusal(title: string, error: unknown): Refusal {
 }
 
 function refusalOf(title: string, code: string, detail: string): Refusal {
-  const cause = CAUSES.find(([pattern]) => pattern.test(code))?.[1] ?? "failed the call";
-  return {
-    kind: OWN_FAULT.test(code) ? "suspect" : "outage",
+  const refusal = (kind: Refusal["kind"], cause: string): Refusal => ({
+    kind,
     error: describeError(`${title} ${cause} (${code}: ${detail})`),
-  };
+  });
+  const isInvalid = INVALID_PARAMETER.test(code);
+  if (UNFIT_CODE.test(code) || (isInvalid && UNFIT_TEXT.test(detail)))
+    return refusal("rejected", "refuses the message's size or content");
+  const cause = CAUSES.find(([pattern]) => pattern.test(code))?.[1] ?? "failed the call";
+  // Any other code, such as one about a key or a permission, would fail every message alike.
+  return refusal(isInvalid ? "suspect" : "outage", cause);
 }
 
 function entryOf(message: Row, Id: string, isFifo: boolean): Entry {

@@ -5,6 +5,7 @@ import type { Outlet } from "../shared/outlets.js";
 import { subscriptionCheck } from "../shared/subscription-check.js";
 import { BATCHED_CALLS, type BatchTarget, callRefusal, checkSize, sendAll } from "./batches.js";
 import type { Sns } from "./sdk.js";
+import { tracedOnlyWithin } from "./trace-attributes.js";
 
 export const MAX_EVENT_BYTES: number = 256 * 1024;
 
@@ -20,8 +21,11 @@ export function topicOutlet(sns: Sns, lane: Lane, TopicArn: string): Outlet {
         ...fields,
         Message: body,
       }));
-      return sns.call(
-        (sdk) => new sdk.PublishBatchCommand({ TopicArn, PublishBatchRequestEntries }),
+      return sns.call((sdk) =>
+        tracedOnlyWithin(
+          target.maxBytes,
+          new sdk.PublishBatchCommand({ TopicArn, PublishBatchRequestEntries }),
+        ),
       );
     },
   };

@@ -21,6 +21,7 @@ import {
 import { urlOfQueue } from "./inspection.js";
 import { type Place, whyElsewhere } from "./place.js";
 import type { Sqs } from "./sdk.js";
+import { tracedOnlyWithin } from "./trace-attributes.js";
 
 export const LIMITS: Limits = { payloadBytes: 1024 * 1024, metadataBytes: 8 * 1024 };
 // What the Terraform module sets, and the most that SQS allows.
@@ -56,7 +57,9 @@ export function sqsQueue(
         QueueUrl: await url.get(),
         Entries: entries.map(({ body, fields }) => ({ ...fields, MessageBody: body })),
       };
-      return sqs.call((sdk) => new sdk.SendMessageBatchCommand(input));
+      return sqs.call((sdk) =>
+        tracedOnlyWithin(target.maxBytes, new sdk.SendMessageBatchCommand(input)),
+      );
     },
   };
 

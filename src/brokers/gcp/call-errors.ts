@@ -1,8 +1,15 @@
 import { describeError } from "../../contracts/errors.js";
 import type { Refusal } from "../../ports/broker.js";
 
-export const INVALID_ARGUMENT = 3;
+const INVALID_ARGUMENT = 3;
 export const ALREADY_EXISTS = 6;
+const RESOURCE_EXHAUSTED = 8;
+
+// These statuses also stand for a fault of the set-up or a quota, and only the text tells which.
+const TOO_LARGE: Readonly<Record<number, RegExp>> = {
+  [INVALID_ARGUMENT]: /too large|size exceeds/i,
+  [RESOURCE_EXHAUSTED]: /message larger than max/i,
+};
 
 const CAUSES: Readonly<Record<number, string>> = {
   4: "did not answer in time",
@@ -19,13 +26,18 @@ export function statusOf(error: unknown): number {
   return Number((error as { code?: unknown } | undefined)?.code);
 }
 
-/** `resource` names the queue or topic. Only an invalid argument can be the message's own fault. */
+/** `resource` names the queue or topic. */
 export function refusalOf(error: unknown, resource: string): Refusal {
   const status = statusOf(error);
+  const detail = describeError(error);
+  if (TOO_LARGE[status]?.test(detail)) {
+    return {
+      kind: "rejected",
+      error: describeError(`${resource} refuses the message's size (${detail})`),
+    };
+  }
   return {
     kind: status === INVALID_ARGUMENT ? "suspect" : "outage",
-    error: describeError(
-      `${resource} ${CAUSES[status] ?? "did not take the message"} (${describeError(error)})`,
-    ),
+    error: describeError(`${resource} ${CAUSES[status] ?? "did not take the message"} (${detail})`),
   };
 }

@@ -5,7 +5,7 @@ import type { Message } from "../../message/message.js";
 import type { Refusal, Result } from "../../ports/broker.js";
 import type { LazyClient } from "../shared/lazy-client.js";
 import { subscriptionCheck } from "../shared/subscription-check.js";
-import { INVALID_ARGUMENT, refusalOf, statusOf } from "./call-errors.js";
+import { refusalOf } from "./call-errors.js";
 import { callOptions, type PublisherClient, publishOptions } from "./clients.js";
 
 const MAX_ATTRIBUTE_BYTES = 1024;
@@ -71,11 +71,9 @@ export class Topic {
       if (messageIds?.length !== batch.length) throw new Error("it did not confirm every message");
       return batch.map(() => ({ kind: "delivered" }));
     } catch (error) {
-      if (statusOf(error) !== INVALID_ARGUMENT || batch.length === 1) {
-        const refusal = refusalOf(error, `The topic ${this.#name}`);
-        return batch.map(() => refusal);
-      }
-      // One bad message fails its whole request, so halving finds it.
+      const refusal = refusalOf(error, `The topic ${this.#name}`);
+      if (refusal.kind === "outage" || batch.length === 1) return batch.map(() => refusal);
+      // The request may be too large, or fail for one bad message. Halving mends one and finds the other.
       const half = batch.length >> 1;
       return (
         await Promise.all(
