@@ -65,7 +65,7 @@ export function methodsOf(queues: Queues, rules: Rules): Methods {
       const size = rules.sizeOf(given);
       checkArgument(
         size <= rules.maxTaskBytes,
-        `The task has ${size} bytes, and the limit is ${rules.maxTaskBytes}.`,
+        `Task size too large: it has ${size} bytes, and the limit is ${rules.maxTaskBytes}.`,
       );
       // Described first, since adding it may start its first attempt.
       const created = toProtoTask(task, responseView);
