@@ -144,6 +144,7 @@ describe.skipIf(!hasMongod)("the relay on mongodbDocument(), replica set", () =>
     // This process's own hints name their lane. The stream's do not.
     const wake = vi.fn();
     await relay.watch((key) => key ?? wake());
+    await relay.ready([jobs]);
     await eventually(() => expect(wake).toHaveBeenCalledOnce());
     await orders.insertOne({ _id: "b" });
     const writes: ((tx: MongodbWrite) => void)[] = [

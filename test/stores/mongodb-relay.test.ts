@@ -1,3 +1,4 @@
+import { Db } from "mongodb";
 import { mongodb } from "twinbox/mongodb";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { stepOf } from "../../src/conformance/store/fan-out-step.js";
@@ -115,13 +116,32 @@ describe.skipIf(!hasMongod)("the relay on mongodb()", () => {
     const { store, rows, failPoint } = await tableSetUp(server);
     const hints: unknown[] = [];
     const health = { report: vi.fn(), clear: vi.fn() };
-    await (await connectTo(store)).watch((key) => hints.push(key), health);
+    const relay = await connectTo(store);
+    await relay.watch((key) => hints.push(key), health);
+    await relay.ready([jobs]);
     await eventually(() => expect(hints).toEqual([undefined]));
     await failPoint("shop", 1, { failCommands: ["getMore"], errorCode: 286 });
     await eventually(() => expect(hints).toEqual([undefined, undefined]));
     expect(health.report).toHaveBeenCalledWith(expect.objectContaining({ code: 286 }));
     await rows.insertOne(plain("a"));
     await eventually(() => expect(hints.at(-1)).toBe("outbox/shop/job"));
+  });
+
+  test("a relay that stands by opens no change stream until it takes the lane over", async () => {
+    const { store } = await tableSetUp(server);
+    const opened = vi.spyOn(Db.prototype, "watch");
+    onTestFinished(() => opened.mockRestore());
+    const receiver = await scriptedReceiver();
+    const replica = async () => (await jobSender({ open: () => store }, receiver.url)).shop.relay();
+    const owner = await replica();
+    await eventually(() => expect(opened).toHaveBeenCalled());
+    await replica();
+    const { shop, send } = await jobSender({ open: () => store }, receiver.url);
+    await send("a");
+    await untilCounts(shop);
+    expect(opened).toHaveBeenCalledTimes(1);
+    await owner.stop();
+    await eventually(() => expect(opened).toHaveBeenCalledTimes(2));
   });
 
   test("racing writers lose nothing, and keep their order, when a relay is killed", async () => {

@@ -8,7 +8,7 @@ import { BOXES, INBOX } from "./schema.js";
 import type { Shelves } from "./shelf.js";
 import { watch } from "./wake-ups.js";
 
-/** It shares the application's client, and opens nothing but a change stream. */
+/** It shares the application's client, and opens nothing but a change stream, once it looks for rows. */
 export function connectRelay(
   calls: Calls,
   shelves: Shelves,
@@ -16,6 +16,9 @@ export function connectRelay(
   changes: readonly object[] = [],
 ): RelayConnection {
   const closing = new AbortController();
+  const reader = mongodbReader(calls, shelves);
+  let onLook: () => void;
+  const hasLooked = new Promise<void>((resolve) => (onLook = resolve));
 
   // A delete takes no limit. It repeats the filter, since a document may change after it was found.
   async function prune(name: string, hint: string, filter: object): Promise<boolean> {
@@ -27,7 +30,12 @@ export function connectRelay(
 
   return {
     ...mongodbLeases(calls),
-    ...mongodbReader(calls, shelves),
+    ...reader,
+
+    ready(lanes) {
+      onLook();
+      return reader.ready(lanes);
+    },
 
     async settle(lane, outcomes, token) {
       const shelf = shelves[boxOf(lane)];
@@ -55,7 +63,8 @@ export function connectRelay(
       });
     },
 
-    watch: (wake, health) => void watch(calls, changes, { wake, health }, closing.signal),
+    watch: (wake, health) =>
+      void watch(calls, changes, { wake, health }, hasLooked, closing.signal),
     close: async () => closing.abort(),
   };
 }

@@ -28,12 +28,14 @@ export function announce({ databaseName }: Database, keys: Iterable<string | und
 
 /**
  * Wakes for this process's writes and, through a change stream, for everybody's. `changes` match
- * the events, besides new rows, after which any lane may have work. Resolves after `signal` aborts.
+ * the events, besides new rows, after which any lane may have work. The stream takes a connection,
+ * so it opens only after `wanted`. It resolves after `signal` aborts, unless it was never wanted.
  */
 export async function watch(
   calls: Calls,
   changes: readonly object[],
   { wake, health }: { wake: Wake; health: WatchHealth | undefined },
+  wanted: Promise<void>,
   signal: AbortSignal,
 ): Promise<void> {
   const { databaseName, client } = calls.db;
@@ -44,6 +46,7 @@ export async function watch(
   });
   const { maxPoolSize } = client.options;
   if (maxPoolSize > 0 && maxPoolSize < LEAST_POOL) return;
+  await wanted;
 
   let pause = FIRST_PAUSE_MS;
   function onOpen(): void {

@@ -18,8 +18,8 @@ export interface Driver {
 
 export interface Connections {
   readonly run: Run;
-  /** Passes on a channel's notifications until `stop` aborts. */
-  listen(listener: Omit<Listener, "pool">, stop: AbortSignal): Promise<void>;
+  /** Passes on a channel's notifications until `stop` aborts. It shares `run`'s connection, so `max` must be 1. */
+  listen(listener: Listener, stop: AbortSignal): Promise<void>;
   /** Ends every connection, however stalled. */
   close(): Promise<void>;
 }
@@ -34,7 +34,7 @@ export function pgDriver(source: Pool): Driver {
       const own = ownPool(source, max);
       return {
         run: runOn(own.pool),
-        listen: (listener, stop) => listen({ ...listener, pool: own.pool }, stop),
+        listen: (listener, stop) => listen(own.pool, source, listener, stop),
         close: () => own.close(),
       };
     },

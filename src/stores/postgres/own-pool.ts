@@ -13,7 +13,7 @@ export interface OwnPool {
 
 /**
  * A pool of twinbox's own, to the same server with the same credentials. On the application's
- * pool, a busy application would cost the relay its leases, and LISTEN would hold a connection.
+ * pool, a busy application would cost the relay its leases.
  */
 export function ownPool(model: Pool, max: number): OwnPool {
   const SamePool = model.constructor as new (options: object) => Pool;

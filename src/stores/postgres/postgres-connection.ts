@@ -5,7 +5,7 @@ import type { Driver } from "./driver.js";
 import { followLog } from "./follow-log.js";
 import { checkMigrated } from "./migrations.js";
 import type { Pool } from "./pg-types.js";
-import { postgresLeases } from "./postgres-leases.js";
+import { LEASE_STALL_MS, postgresLeases } from "./postgres-leases.js";
 import { postgresReader } from "./postgres-reader.js";
 import { postgresSettle } from "./postgres-settle.js";
 import type { Run } from "./statements.js";
@@ -15,21 +15,23 @@ const WORK_CONNECTIONS = 3;
 const BUSY_ROWS = 3;
 const ago = (ms: string): string => `now() - ${ms}::float8 * interval '1 ms'`;
 
-/** Every write is one statement, so a relay that freezes never holds a lock. */
+/**
+ * Every write is one statement, so a relay that freezes never holds a lock. All that a relay does
+ * while it stands by goes over one connection, which it lends through `brief` until it closes.
+ */
 export async function connectRelay(
   driver: Driver,
   schema: string,
   keep: number,
   announcer: Announcer,
   wakeBy: PostgresWake,
+  brief: Set<Run>,
 ): Promise<RelayConnection> {
   const s = `"${schema}"`;
-  const [work, leasing, listening] = [
-    driver.open(WORK_CONNECTIONS),
-    driver.open(1),
-    driver.open(1),
-  ];
+  const [work, leasing] = [driver.open(WORK_CONNECTIONS), driver.open(1)];
   const { run } = work;
+  // No statement may hold the leases' connection for longer than one of their own.
+  const runBriefly: Run = (statement, values) => leasing.run(statement, values, LEASE_STALL_MS);
   const closing = new AbortController();
   let isListening = false;
   const onChange = (isUp: boolean): void => void (isListening = isUp);
@@ -56,24 +58,25 @@ export async function connectRelay(
       closing.signal.addEventListener("abort", () => announcer.listeners.delete(wake));
       if (wakeBy === "replication")
         await followLog(
-          { model: driver.source as Pool, run, schema, wake, health },
+          { model: driver.source as Pool, run: runBriefly, schema, wake, health },
           closing.signal,
         );
-      else void listening.listen({ run, quotedChannel: s, wake, onChange }, closing.signal);
+      else void leasing.listen({ quotedChannel: s, wake, onChange }, closing.signal);
     },
     isListening: () => isListening,
     async close() {
+      brief.delete(runBriefly);
       closing.abort();
-      await Promise.all([work.close(), leasing.close(), listening.close()]);
+      await Promise.all([work.close(), leasing.close()]);
     },
   };
   try {
-    // The leases come next, and their connection can open meanwhile.
-    await Promise.all([checkMigrated(run, schema), leasing.run("select")]);
+    await checkMigrated(leasing.run, schema);
   } catch (error) {
     await connection.close();
     throw error;
   }
+  brief.add(runBriefly);
   return connection;
 }
 

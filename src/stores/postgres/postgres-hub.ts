@@ -5,7 +5,7 @@ import { COPIED_FIELDS } from "../shared/sql-rows.js";
 import type { Announcer } from "./announcer.js";
 import type { Run } from "./statements.js";
 
-export function postgresHub(run: Run, s: string, announcer: Announcer): Hub {
+export function postgresHub(run: Run, runAtStart: Run, s: string, announcer: Announcer): Hub {
   const register = `
     with published as (
       insert into ${s}.topics (topic, service) select topic, $1 from unnest($2::text[]) as topic
@@ -53,11 +53,13 @@ export function postgresHub(run: Run, s: string, announcer: Announcer): Hub {
   return {
     async register({ service, topics, subscriptions }) {
       const names = subscriptions.map(({ name }) => name);
-      await run(register, [service, topics, names, subscriptions.map(({ topic }) => topic)]);
+      await runAtStart(register, [service, topics, names, subscriptions.map(({ topic }) => topic)]);
     },
 
     async topics() {
-      return (await run(`select distinct topic from ${s}.topics`)).map(([topic]) => String(topic));
+      return (await runAtStart(`select distinct topic from ${s}.topics`)).map(([topic]) =>
+        String(topic),
+      );
     },
 
     async stateOf(topic) {

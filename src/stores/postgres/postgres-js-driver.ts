@@ -6,6 +6,7 @@ import { RECONNECT_MS } from "./listen.js";
 import { asText } from "./orms/as-text.js";
 import { type Sql, textRows } from "./orms/postgres-js.js";
 import { CONNECT_MS } from "./own-pool.js";
+import { LEASE_STALL_MS } from "./postgres-leases.js";
 import { CONFLICT_TRIES, explained, ignore, isConflict, type Run, STALL_MS } from "./statements.js";
 
 type Connect = (options: object) => Sql;
@@ -46,6 +47,8 @@ function runOn(current: () => Sql | Promise<Sql>, onStall: (sql: Sql) => void = 
 function open(model: Sql, max: number): Connections {
   let own: Sql | undefined;
   let isClosed = false;
+  let onNotify: (key: string) => void = ignore;
+  let onClose = ignore;
   async function current(): Promise<Sql> {
     const connect = await load();
     if (isClosed) throw new Error("The connection to PostgreSQL was closed.");
@@ -61,28 +64,34 @@ function open(model: Sql, max: number): Connections {
       shared: { retries: 0, typeArrayMap: {} },
       transform: { column: {}, value: {}, row: {} },
       onnotice: ignore,
+      // Its own listen() would open a second connection.
+      onnotify: (_channel: string, key: string) => onNotify(key),
+      onclose: () => onClose(),
     }));
   }
   // postgres.js cannot drop one connection, so a stalled one takes the others with it.
   function drop(sql: Sql | undefined): Promise<void> | undefined {
-    if (own === sql) own = undefined;
+    if (own === sql) {
+      own = undefined;
+      onClose();
+    }
     return sql?.end({ timeout: 0 }).catch(ignore);
   }
+  const run = runOn(current, (sql) => void drop(sql));
   return {
-    run: runOn(current, (sql) => void drop(sql)),
-    // It never claims to be listening: postgres.js would not tell of a stall or a pooler.
+    run,
+    // It never claims to be listening: postgres.js would not tell of a pooler.
     async listen({ quotedChannel, wake }, stop) {
-      const onNotify = (key: string): void => wake(key || undefined);
+      onNotify = (key) => wake(key || undefined);
       while (!stop.aborted) {
-        try {
-          // From here on postgres.js reconnects by itself.
-          return void (await (
-            await current()
-          ).listen(quotedChannel.slice(1, -1), onNotify, () => wake()));
-        } catch {
-          await drop(own);
-          await sleep(RECONNECT_MS, undefined, { signal: stop }).catch(ignore);
-        }
+        const closed = new Promise<void>((resolve) => (onClose = resolve));
+        // The relay polls meanwhile, and reports an outage from there.
+        await run(`listen ${quotedChannel}`, [], LEASE_STALL_MS).then(() => {
+          // Whatever committed before now was announced to nobody.
+          wake();
+          return closed;
+        }, ignore);
+        await sleep(RECONNECT_MS, undefined, { signal: stop }).catch(ignore);
       }
     },
     async close() {

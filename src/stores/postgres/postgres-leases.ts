@@ -5,7 +5,7 @@ import type { Run } from "./statements.js";
 import type { PostgresWake } from "./wake.js";
 
 // Short, so that a stalled socket is replaced while the lease still lasts.
-const LEASE_STALL_MS = 3000;
+export const LEASE_STALL_MS = 3000;
 
 export const fromNow = (ms: string): string =>
   `clock_timestamp() + ${ms}::float8 * interval '1 ms'`;

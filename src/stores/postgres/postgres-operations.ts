@@ -24,7 +24,12 @@ const BATCH_ROWS = 2000;
 const WRITERS_WAIT_MS = 60_000;
 const WRITERS_CHECK_MS = 20;
 
-export function postgresOperations(run: Run, s: string, announcer: Announcer): Operations {
+export function postgresOperations(
+  run: Run,
+  runAtStart: Run,
+  s: string,
+  announcer: Announcer,
+): Operations {
   function selectRows({ box }: Scope): string {
     const columns = [
       ...rowColumns(box, POSITION, millis("created_at"), "payload"),
@@ -136,7 +141,7 @@ export function postgresOperations(run: Run, s: string, announcer: Announcer): O
     },
 
     async registrations() {
-      const rows = await run(
+      const rows = await runAtStart(
         `select service, topic, name from ${s}.subscriptions
            union all select service, topic, null from ${s}.topics order by 1, 2, 3`,
       );

@@ -74,7 +74,14 @@ export function postgres(given: unknown, options: PostgresOptions & { orm?: unkn
 
   const s = `"${schema}"`;
   const announcer = new Announcer(run, schema, wake);
-  const operations = postgresOperations(run, s, announcer);
+  const brief = new Set<Run>();
+  // For what every relay asks at its start, all of it safe to repeat. On the application's pool,
+  // it would leave a second connection open in each replica.
+  const runAtStart: Run = (...statement) => {
+    const [ofRelay] = brief;
+    return ofRelay?.(...statement).catch(() => run(...statement)) ?? run(...statement);
+  };
+  const operations = postgresOperations(run, runAtStart, s, announcer);
   const statements = outboxStatements(s);
   const onClient = clientWriter(statements, announcer);
   const orms = new OrmWriter(statements, onClient, announcer, run);
@@ -100,8 +107,8 @@ export function postgres(given: unknown, options: PostgresOptions & { orm?: unkn
     failures: postgresFailures(run, s, announcer),
     backlog: postgresBacklog(run, s, operations),
     operations,
-    hub: postgresHub(run, s, announcer),
-    connect: () => connectRelay(driver, schema, keep, announcer, wake),
+    hub: postgresHub(run, runAtStart, s, announcer),
+    connect: () => connectRelay(driver, schema, keep, announcer, wake, brief),
     diagnose: async (examination) =>
       (await import("./postgres-diagnosis.js")).diagnosePostgres(driver, schema, wake, examination),
     async close() {

@@ -20,11 +20,6 @@ export interface Sql {
   };
   unsafe(text: string, values: readonly unknown[]): Query;
   begin(work: (tx: Sql) => Promise<void>): Promise<unknown>;
-  listen(
-    channel: string,
-    onNotify: (payload: string) => void,
-    onListen: () => void,
-  ): Promise<unknown>;
   end(options: { timeout: number }): Promise<void>;
 }
 

@@ -1,0 +1,3 @@
+import { describeWithPackagesOf } from "../support/own-packages.js";
+
+describeWithPackagesOf("test/orms", "relays that stand by", () => import("./on-standby.js"));
