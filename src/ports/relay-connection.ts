@@ -15,9 +15,12 @@ export interface RelayConnection {
   acquire(lanes: readonly Lane[], token: string, ms: number): Promise<Lane[]>;
   /** Makes leases end `ms` from now, and gives those that had not passed on. 0 frees them. */
   renew(leases: readonly Lease[], ms: number): Promise<Lease[]>;
-  /** Those of the lanes that have a ready row. Once watched, it may report a slow find as a hint instead. */
+  /**
+   * Those of the lanes that have a ready row. Once watched, it need not wait for a slow search: it may
+   * give that lane anyway, or report the find as a hint.
+   */
   ready(lanes: readonly Lane[]): Promise<Lane[]>;
-  /** Ready rows. It claims none of them. */
+  /** Ready rows. It claims none of them. Keys that keep arriving do not keep an older head waiting. */
   read(lane: Lane, request: ReadRequest): Promise<Page>;
   /**
    * Applies outcomes, or gives false and changes nothing if the lease with `token` has passed on.
@@ -91,7 +94,7 @@ export interface Page {
   readonly cursor: unknown;
   /** Whether reading on from `cursor` may give more. */
   readonly more: boolean;
-  /** Milliseconds until a waiting row is due, if the store can tell. */
+  /** Milliseconds until a read may give more, as when a waiting row falls due, if the store can tell. */
   readonly nextDueIn?: number | undefined;
 }
 

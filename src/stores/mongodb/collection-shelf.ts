@@ -6,6 +6,7 @@ import {
   type Counted,
   counting,
   type Entry,
+  type KeyEntry,
   matching,
   type Shelf,
   stateWanted,
@@ -17,6 +18,7 @@ interface Head extends Entry {
   readonly _id: string;
   readonly state: string;
   readonly dueAt: Date;
+  readonly createdAt: Date;
 }
 
 interface Due {
@@ -57,6 +59,42 @@ const indexFor = (filter: RowFilter): string =>
 export function collectionShelf(calls: Calls, name: string, keep: number): Shelf {
   const patient = calls.withDeadline(PATIENT_MS);
 
+  // MongoDB runs this shape as a lazy skip from key to key, so a key costs one seek however long
+  // it is. That one seek also finds what blocks the key.
+  async function headsAmong(
+    lane: Lane,
+    orderKey: object,
+    limit: number,
+    now: number,
+    dueBy: number,
+  ): Promise<KeyEntry[]> {
+    const first = {
+      position: "$_id",
+      state: "$state",
+      dueAt: "$dueAt",
+      createdAt: "$createdAt",
+      size: SIZE,
+    };
+    const firsts = Object.entries(first).map(([field, value]) => [field, { $first: value }]);
+    const heads = await calls.aggregate<Head>(
+      name,
+      [
+        { $match: { ...inLane(lane), orderKey, state: { $in: UNSETTLED } } },
+        { $sort: { orderKey: 1, state: 1, sequence: 1, _id: 1 } },
+        { $group: { _id: "$orderKey", ...Object.fromEntries(firsts) } as object },
+        { $limit: limit },
+      ],
+      "key",
+    );
+    // A plain insert is due in 1970, and its writer's clock may be ahead.
+    const isYoung = (time: Date): boolean => time.getTime() > dueBy && time.getTime() <= now;
+    return heads.map((head) => {
+      const key = head._id;
+      if (head.state !== "queued" || head.dueAt.getTime() > now) return { key, head: "blocked" };
+      return { key, head: isYoung(head.dueAt) || isYoung(head.createdAt) ? "young" : head };
+    });
+  }
+
   return {
     async due(lane, { after, before, skip, limit }) {
       // The server's clock may have been set back since the cursor was made.
@@ -93,25 +131,13 @@ export function collectionShelf(calls: Calls, name: string, keep: number): Shelf
       return next?.dueAt.getTime();
     },
 
-    // MongoDB runs this shape as a lazy skip from key to key, so a key costs one seek however long
-    // it is. That one seek also finds what blocks the key.
-    async heads(lane, from, limit, now) {
-      const first = { position: "$_id", state: "$state", dueAt: "$dueAt", size: SIZE };
-      const firsts = Object.entries(first).map(([field, value]) => [field, { $first: value }]);
-      const heads = await calls.aggregate<Head>(
-        name,
-        [
-          { $match: { ...inLane(lane), orderKey: { $gte: from }, state: { $in: UNSETTLED } } },
-          { $sort: { orderKey: 1, state: 1, sequence: 1, _id: 1 } },
-          { $group: { _id: "$orderKey", ...Object.fromEntries(firsts) } as object },
-          { $limit: limit },
-        ],
-        "key",
-      );
-      return heads.map((head) => ({
-        key: head._id,
-        head: head.state === "queued" && head.dueAt.getTime() <= now ? head : "blocked",
-      }));
+    heads: (lane, from, limit, now, dueBy = now) =>
+      headsAmong(lane, { $gte: from }, limit, now, dueBy),
+
+    async headsOf(lane, orderKeys, now) {
+      const found = await headsAmong(lane, { $in: orderKeys }, orderKeys.length, now, now);
+      const heads = new Map(found.map(({ key, head }) => [key, head]));
+      return orderKeys.map((key) => ({ key, head: heads.get(key) ?? "blocked" }));
     },
 
     fetch: (positions, bytes) =>

@@ -6,6 +6,7 @@ import { mongodbLeases, underLease } from "./mongodb-leases.js";
 import { mongodbReader } from "./mongodb-reader.js";
 import { BOXES, INBOX } from "./schema.js";
 import type { Shelves } from "./shelf.js";
+import { StreamedWrites } from "./streamed-writes.js";
 import { watch } from "./wake-ups.js";
 
 /** It shares the application's client, and opens nothing but a change stream, once it looks for rows. */
@@ -16,7 +17,9 @@ export function connectRelay(
   changes: readonly object[] = [],
 ): RelayConnection {
   const closing = new AbortController();
-  const reader = mongodbReader(calls, shelves);
+  const streamed = new StreamedWrites();
+  let isWatched = false;
+  const reader = mongodbReader(calls, shelves, streamed, () => isWatched);
   let onLook: () => void;
   const hasLooked = new Promise<void>((resolve) => (onLook = resolve));
 
@@ -63,8 +66,10 @@ export function connectRelay(
       });
     },
 
-    watch: (wake, health) =>
-      void watch(calls, changes, { wake, health }, hasLooked, closing.signal),
+    watch(wake, health) {
+      isWatched = true;
+      void watch(calls, changes, { wake, health, streamed }, hasLooked, closing.signal);
+    },
     close: async () => closing.abort(),
   };
 }

@@ -1,10 +1,14 @@
 import { boxOf, type Lane, type Row } from "../../ports/lane.js";
 import type { RelayConnection } from "../../ports/relay-connection.js";
-import { type Head, readPage, type Scans } from "../shared/read-page.js";
+import type { Writes } from "../shared/changed-keys.js";
+import type { Head } from "../shared/heads.js";
+import { MANY_BLOCKED_KEYS } from "../shared/key-rounds.js";
+import { readPage, type Scans } from "../shared/read-page.js";
 import { type Calls, noAnswer, STALL_MS } from "./calls.js";
 import { LEASES } from "./schema.js";
 import type { Entry, KeyEntry, Shelves } from "./shelf.js";
 import { toRow } from "./stored-message.js";
+import type { StreamedWrites } from "./streamed-writes.js";
 
 const FEW_KEYS = 16;
 const MANY_KEYS = 1000;
@@ -13,16 +17,29 @@ const MANY_KEYS = 1000;
 export function mongodbReader(
   calls: Calls,
   shelves: Shelves,
+  streamed: StreamedWrites,
+  isWatched: () => boolean,
 ): Pick<RelayConnection, "read" | "ready"> {
+  const writesOf = (lane: Lane, now: number): Writes | undefined =>
+    shelves[boxOf(lane)].writesOf?.(lane, now) ?? streamed.of(lane);
+
   async function isReady(lane: Lane, now: number): Promise<boolean> {
     const shelf = shelves[boxOf(lane)];
     if ((await shelf.due(lane, { before: now + 1, skip: [], limit: 1 })).length > 0) return true;
     const until = performance.now() + STALL_MS;
-    for (let from = "", limit = FEW_KEYS; performance.now() < until; limit = MANY_KEYS) {
+    // Where reads follow the lane's writes, they find out for less than a search would cost.
+    const most = isWatched() && writesOf(lane, now) ? MANY_BLOCKED_KEYS : Infinity;
+    let passed = 0;
+    for (
+      let from = "", limit = FEW_KEYS;
+      performance.now() < until;
+      limit = Math.min(most, MANY_KEYS)
+    ) {
       const keys = await shelf.heads(lane, from, limit, now);
       if (keys.some(({ head }) => typeof head === "object")) return true;
       const last = keys.at(-1);
       if (!last || (keys.length < limit && last.head !== "late")) return false;
+      if ((passed += keys.length) > most) return true;
       from = last.key;
     }
     throw noAnswer(STALL_MS);
@@ -40,6 +57,21 @@ export function mongodbReader(
         return new Map(found.map((stored) => [stored._id, toRow(stored)]));
       }
 
+      async function toHeads(entries: readonly KeyEntry[]): Promise<Head[]> {
+        const held = new Set(skip);
+        const keys = entries.map(({ key, head }): KeyEntry => ({
+          key,
+          head: typeof head === "object" && held.has(head.position) ? "blocked" : head,
+        }));
+        const ready = keys.map(({ head }) => head).filter((head) => typeof head === "object");
+        const taken = new Set(fitting(ready.slice(0, limit), bytes));
+        const rows = await rowsOf([...taken]);
+        return keys.map(({ key, head }): Head => {
+          if (typeof head === "string") return { key, row: head };
+          return { key, row: taken.has(head) ? (rows.get(head.position) ?? "blocked") : "late" };
+        });
+      }
+
       const scans: Scans = {
         async due(after) {
           const [entries, next] = await Promise.all([
@@ -54,23 +86,14 @@ export function mongodbReader(
             isFull: taken.reduce((sum, { size }) => sum + size, 0) >= bytes,
             nextDueIn: next === undefined ? undefined : next - now,
             hasKeys: true,
+            now,
           };
         },
-        async heads(from, most) {
-          const held = new Set(skip);
-          const keys = (await shelf.heads(lane, from, most, now)).map(
-            ({ key, head }): KeyEntry => ({
-              key,
-              head: typeof head === "object" && held.has(head.position) ? "blocked" : head,
-            }),
-          );
-          const ready = keys.map(({ head }) => head).filter((head) => typeof head === "object");
-          const taken = new Set(fitting(ready, bytes));
-          const rows = await rowsOf([...taken]);
-          return keys.map(({ key, head }): Head => {
-            if (typeof head === "string") return { key, row: head };
-            return { key, row: taken.has(head) ? (rows.get(head.position) ?? "blocked") : "late" };
-          });
+        heads: async (from, most, dueBy) =>
+          toHeads(await shelf.heads(lane, from, most, now, dueBy)),
+        changes: {
+          headsOf: async (keys) => toHeads(await shelf.headsOf(lane, keys, now)),
+          writes: writesOf(lane, now),
         },
       };
       const page = await readPage(scans, request);

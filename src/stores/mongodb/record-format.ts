@@ -120,6 +120,11 @@ export function slotsFrom(lane: Omit<Lane, "kind">, state: State, time: number):
   return `${lane.service}/${state}/${lane.name}/${due}`;
 }
 
+/** What sorts just after the lane's queued slots of that sequence number. */
+export function queuedAfter(lane: Omit<Lane, "kind">, sequence: number): string {
+  return `${slotsFrom(lane, "q", 0)}/${digits(sequence, SEQUENCE_DIGITS)}~`;
+}
+
 export function stateIn(slot: string): State {
   return slot.split("/")[1] as State;
 }

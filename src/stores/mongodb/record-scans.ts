@@ -1,12 +1,16 @@
 import type { Lane } from "../../ports/lane.js";
+import type { Writes } from "../shared/changed-keys.js";
 import type { Calls } from "./calls.js";
 import {
   BY_SLOT,
   BY_TURN,
+  hashKey,
   lastSequence,
   MESSAGES,
   RANKS,
+  queuedAfter,
   sequenceOf,
+  slotsFrom,
   turnsOf,
 } from "./record-format.js";
 import type { Entry, KeyEntry } from "./shelf.js";
@@ -16,6 +20,9 @@ import { SIZE } from "./stored-message.js";
 // first n records therefore hold the first n entries.
 
 const LEAST_WINDOW = 100;
+// Each takes a window of its own.
+const KEYS_AT_ONCE = 25;
+const WRITES_AT_ONCE = 500;
 
 export interface Range {
   readonly $gt: string;
@@ -24,6 +31,7 @@ export interface Range {
 
 export interface Slotted extends Entry {
   readonly slot: string;
+  readonly orderKey?: string;
 }
 
 export interface SlotScan {
@@ -32,8 +40,18 @@ export interface SlotScan {
   readonly skip?: readonly string[];
 }
 
+interface TurnScan {
+  /** Hashes of order keys. */
+  readonly from: string;
+  readonly to?: string;
+  readonly limit: number;
+  readonly now: number;
+  readonly dueBy: number;
+}
+
 interface Candidate extends Entry {
   readonly turn: string;
+  readonly createdAt: Date;
 }
 
 interface Window {
@@ -84,7 +102,7 @@ export async function scanSlots(
     { $limit: limit + skip.length },
     ...UNPACK,
     { $match: { slot: range, _id: { $nin: skip } } },
-    { $project: { _id: 0, position: "$_id", slot: 1, size: SIZE } },
+    { $project: { _id: 0, position: "$_id", slot: 1, orderKey: 1, size: SIZE } },
     { $sort: { slot: 1 } },
     { $limit: limit },
   ]);
@@ -102,13 +120,13 @@ export async function scanTurns(
   calls: Calls,
   names: readonly string[],
   lane: Lane,
-  { from, limit, now }: { from: string; limit: number; now: number },
+  { from, to = "~", limit, now, dueBy }: TurnScan,
 ): Promise<KeyEntry[]> {
   // The scan is no snapshot: it may miss a write and see a later one. A message that was numbered
   // before it began has no such unseen forerunner, and a newer one brings a wake-up of its own.
   const newest = await lastSequence(calls, now);
   const prefix = turnsOf(lane);
-  const range = { ...startingWith(prefix), $gt: prefix + from };
+  const range = { $gt: prefix + from, $lt: prefix + to };
 
   for (let size = Math.max(limit, LEAST_WINDOW); ; size *= 2) {
     const windows = await inEach<Window>(calls, names, BY_TURN, window(range, size, limit));
@@ -121,7 +139,8 @@ export async function scanTurns(
       const key = head.turn.slice(prefix.length, head.turn.indexOf("#"));
       if (key === keys.at(-1)?.key) continue;
       const isReady = head.turn.includes(RANKS.waiting) && sequenceOf(head.position) <= newest;
-      keys.push({ key, head: isReady ? head : "blocked" });
+      const isYoung = head.createdAt.getTime() > dueBy && head.createdAt.getTime() <= now;
+      keys.push({ key, head: !isReady ? "blocked" : isYoung ? "young" : head });
     }
     if (end === undefined || keys.length === limit) return keys;
     // "$" sorts after the "#" of each of the key's turns, and before the next key.
@@ -129,12 +148,50 @@ export async function scanTurns(
   }
 }
 
+export async function headsOfKeys(
+  calls: Calls,
+  names: readonly string[],
+  lane: Lane,
+  orderKeys: readonly string[],
+  now: number,
+): Promise<KeyEntry[]> {
+  const heads: KeyEntry[] = [];
+  for (const key of orderKeys.slice(0, KEYS_AT_ONCE).map(hashKey)) {
+    const [head] = await scanTurns(calls, names, lane, {
+      from: key,
+      to: `${key}$`,
+      limit: 1,
+      now,
+      dueBy: now,
+    });
+    heads.push(head ?? { key, head: "blocked" });
+  }
+  return heads;
+}
+
+/** Keyed messages that have not failed are in the index of slots by their sequence numbers. */
+export function writesIn(calls: Calls, names: readonly string[], lane: Lane, now: number): Writes {
+  return {
+    newest: () => lastSequence(calls, now),
+    async after(mark) {
+      const range = { $gt: queuedAfter(lane, mark), $lt: slotsFrom(lane, "q", 1) };
+      const found = await scanSlots(calls, names, { range, limit: WRITES_AT_ONCE });
+      const last = found.at(-1);
+      return {
+        keys: found.flatMap(({ orderKey }) => orderKey ?? []),
+        mark: last && sequenceOf(last.position),
+        more: found.length === WRITES_AT_ONCE,
+      };
+    },
+  };
+}
+
 function window(range: Range, size: number, keys: number): object[] {
   const inRange = [
     { $unwind: { path: "$messages", includeArrayIndex: "place" } },
     { $match: { "messages.turn": range } },
   ];
-  const outline = { position: "$$this._id", turn: "$$this.turn" };
+  const outline = { position: "$$this._id", turn: "$$this.turn", createdAt: "$$this.createdAt" };
   const sized = { ...outline, size: { $strLenBytes: "$$this.payload" } };
   const split = { $indexOfBytes: ["$messages.turn", "#"] };
   const key = { $substrBytes: ["$messages.turn", 0, split] };

@@ -13,6 +13,7 @@ import {
   slotsFrom,
 } from "./record-format.js";
 import {
+  headsOfKeys,
   holding,
   inEach,
   scanSlots,
@@ -20,6 +21,7 @@ import {
   startingWith,
   UNPACK,
   withMessage,
+  writesIn,
 } from "./record-scans.js";
 import { findMatches, recordSearch } from "./record-search.js";
 import { isTooLarge } from "./record-size.js";
@@ -125,7 +127,11 @@ export function recordShelf(calls: Calls, names: readonly string[], keep: number
       return next && dueTimeOf(next.slot);
     },
 
-    heads: (lane, from, limit, now) => scanTurns(calls, names, lane, { from, limit, now }),
+    heads: (lane, from, limit, now, dueBy = now) =>
+      scanTurns(calls, names, lane, { from, limit, now, dueBy }),
+
+    headsOf: (lane, orderKeys, now) => headsOfKeys(calls, names, lane, orderKeys, now),
+    writesOf: (lane, now) => writesIn(calls, names, lane, now),
 
     fetch: (positions, bytes) =>
       inEach<StoredMessage>(calls, names, BY_ID, [...picking("_id", positions), upTo(bytes)]),

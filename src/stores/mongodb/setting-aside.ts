@@ -1,5 +1,5 @@
 import { InvalidRecords } from "./record-updates.js";
-import type { Shelf } from "./shelf.js";
+import type { KeyEntry, Shelf } from "./shelf.js";
 
 const ASIDE_MS = 60_000;
 
@@ -15,19 +15,21 @@ export function settingAside(shelf: Shelf): Shelf {
     return until;
   }
 
+  function blockingAside(keys: readonly KeyEntry[]): KeyEntry[] {
+    const held = aside();
+    return keys.map(({ key, head }) => ({
+      key,
+      head: typeof head === "object" && held.has(head.position) ? "blocked" : head,
+    }));
+  }
+
   return {
     ...shelf,
 
     due: (lane, range) => shelf.due(lane, { ...range, skip: [...range.skip, ...aside().keys()] }),
 
-    async heads(...terms) {
-      const keys = await shelf.heads(...terms);
-      const held = aside();
-      return keys.map(({ key, head }) => ({
-        key,
-        head: typeof head === "object" && held.has(head.position) ? "blocked" : head,
-      }));
-    },
+    heads: async (...terms) => blockingAside(await shelf.heads(...terms)),
+    headsOf: async (...terms) => blockingAside(await shelf.headsOf(...terms)),
 
     async settle(lane, outcomes, fence) {
       const held = aside();

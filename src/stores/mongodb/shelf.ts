@@ -4,6 +4,7 @@ import type { Box, Lane } from "../../ports/lane.js";
 import type { RowFilter } from "../../ports/operations.js";
 import type { Outcome } from "../../ports/relay-connection.js";
 import type { LaneCount } from "../../ports/store.js";
+import type { Writes } from "../shared/changed-keys.js";
 import type { Place } from "../shared/read-page.js";
 import { defined, literal } from "./calls.js";
 import type { StoredMessage } from "./stored-message.js";
@@ -22,7 +23,7 @@ export interface KeyEntry {
   /** Where a scan that is to begin with this key starts. */
   readonly key: string;
   /** "late" is no key, but the place at which the scan had to stop. */
-  readonly head: Entry | "blocked" | "late";
+  readonly head: Entry | "blocked" | "late" | "young";
 }
 
 export interface DueRange {
@@ -49,8 +50,12 @@ export interface Shelf {
   due(lane: Lane, range: DueRange): Promise<DueEntry[]>;
   /** The earliest due time from `from` on. */
   nextDue(lane: Lane, from: number): Promise<number | undefined>;
-  /** Up to `limit` keys, in a fixed order. */
-  heads(lane: Lane, from: string, limit: number, now: number): Promise<KeyEntry[]>;
+  /** Up to `limit` keys, in a fixed order. A head that was written or fell due after `dueBy` is "young". */
+  heads(lane: Lane, from: string, limit: number, now: number, dueBy?: number): Promise<KeyEntry[]>;
+  /** The heads of these order keys, or of the first few, in their order. */
+  headsOf(lane: Lane, orderKeys: readonly string[], now: number): Promise<KeyEntry[]>;
+  /** Set where an index has the lane's keyed messages by age. */
+  writesOf?(lane: Lane, now: number): Writes;
   /** In any order, and without payloads of more than `bytes`. */
   fetch(positions: readonly string[], bytes: number): Promise<StoredMessage[]>;
   settle(lane: Lane, outcomes: readonly Outcome[], fence: Fence): Promise<void>;

@@ -4,6 +4,7 @@ import type { WatchHealth } from "../../ports/relay-connection.js";
 import { type Calls, ignore, inTime, OWN_OPTIONS, STALL_MS } from "./calls.js";
 import type { Database } from "./mongodb-types.js";
 import { BOXES } from "./schema.js";
+import type { StreamedWrites } from "./streamed-writes.js";
 
 const AWAIT_MS = 1000;
 const FIRST_PAUSE_MS = 100;
@@ -15,7 +16,7 @@ type Wake = (key?: string) => void;
 
 interface Change {
   readonly ns?: { readonly coll?: string };
-  readonly fullDocument?: { readonly service?: unknown; readonly lane?: unknown };
+  readonly fullDocument?: Partial<Record<"service" | "lane" | "orderKey", unknown>>;
 }
 
 // By the database's name, so that stores on different clients of one process hear each other.
@@ -34,7 +35,11 @@ export function announce({ databaseName }: Database, keys: Iterable<string | und
 export async function watch(
   calls: Calls,
   changes: readonly object[],
-  { wake, health }: { wake: Wake; health: WatchHealth | undefined },
+  {
+    wake,
+    health,
+    streamed,
+  }: { wake: Wake; health: WatchHealth | undefined; streamed: StreamedWrites },
   wanted: Promise<void>,
   signal: AbortSignal,
 ): Promise<void> {
@@ -51,14 +56,21 @@ export async function watch(
   let pause = FIRST_PAUSE_MS;
   function onOpen(): void {
     pause = FIRST_PAUSE_MS;
+    streamed.isFlowing = true;
     health?.clear();
     wake();
+  }
+  function onChange(change: Change): void {
+    const [lane, orderKey] = [laneOf(change), change.fullDocument?.orderKey];
+    if (lane && typeof orderKey === "string") streamed.add(lane, orderKey);
+    wake(lane);
   }
   while (!signal.aborted) {
     try {
       if ((await calls.server()).kind === "standalone") return health?.clear();
-      if (!signal.aborted) await follow(calls.db, changes, { wake, onOpen }, signal);
+      if (!signal.aborted) await follow(calls.db, changes, { onChange, onOpen }, signal);
     } catch (error) {
+      streamed.isFlowing = false;
       if (!signal.aborted) health?.report(error);
       await sleep(pause, undefined, { signal, ref: false }).catch(ignore);
       pause = Math.min(2 * pause, LAST_PAUSE_MS);
@@ -70,14 +82,21 @@ export async function watch(
 async function follow(
   db: Database,
   changes: readonly object[],
-  { wake, onOpen }: { wake: Wake; onOpen: () => void },
+  { onChange, onOpen }: { onChange: (change: Change) => void; onOpen: () => void },
   signal: AbortSignal,
 ): Promise<void> {
   const newRow = { operationType: "insert", "ns.coll": { $in: Object.values(BOXES) } };
   const stream = db.watch(
     [
       { $match: { $or: [newRow, ...changes] } },
-      { $project: { ns: 1, "fullDocument.service": 1, "fullDocument.lane": 1 } },
+      {
+        $project: {
+          ns: 1,
+          "fullDocument.service": 1,
+          "fullDocument.lane": 1,
+          "fullDocument.orderKey": 1,
+        },
+      },
     ],
     { ...OWN_OPTIONS, maxAwaitTimeMS: AWAIT_MS },
   );
@@ -88,7 +107,7 @@ async function follow(
       const change = (await inTime(AWAIT_MS + STALL_MS, stream.tryNext())) as Change | null;
       if (signal.aborted) return;
       if (!isOpen) onOpen();
-      if (change) wake(laneOf(change));
+      if (change) onChange(change);
     }
   } finally {
     signal.removeEventListener("abort", close);

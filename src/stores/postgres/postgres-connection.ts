@@ -36,7 +36,7 @@ export async function connectRelay(
   let isListening = false;
   const onChange = (isUp: boolean): void => void (isListening = isUp);
   let isWatched = false;
-  const reader = postgresReader(run, s);
+  const reader = postgresReader(run, s, () => isWatched);
   const connection: RelayConnection = {
     ...postgresLeases(leasing.run, schema, wakeBy),
     ready: reader.ready,
@@ -45,6 +45,7 @@ export async function connectRelay(
       // Producers announce a flood only now and then. A freed order key leads to a read anyway.
       const isBusy =
         isWatched &&
+        wakeBy === "notify" &&
         !page.more &&
         page.rows.filter(({ orderKey }) => orderKey === undefined).length >= BUSY_ROWS;
       return isBusy ? { ...page, nextDueIn: Math.min(page.nextDueIn ?? GAP_MS, GAP_MS) } : page;
@@ -52,8 +53,8 @@ export async function connectRelay(
     settle: postgresSettle(run, s, keep),
     ...pruning(run, s, keep),
     async watch(wake, health) {
+      isWatched = true;
       if (wakeBy === "poll") return;
-      isWatched = wakeBy === "notify";
       announcer.listeners.add(wake);
       closing.signal.addEventListener("abort", () => announcer.listeners.delete(wake));
       if (wakeBy === "replication")

@@ -1,15 +1,21 @@
 import { type Box, boxOf, type Lane, type Row } from "../../ports/lane.js";
 import type { ReadRequest, RelayConnection } from "../../ports/relay-connection.js";
-import { type DueScan, type Head, readPage } from "../shared/read-page.js";
+import type { Head } from "../shared/heads.js";
+import { MANY_BLOCKED_KEYS } from "../shared/key-rounds.js";
+import { type DueScan, readPage } from "../shared/read-page.js";
 import { numberIn } from "../shared/sql-positions.js";
 import { ROW_WIDTH, toRow, type Values } from "../shared/sql-rows.js";
+import { toWritten, WRITTEN_ROWS } from "../shared/sql-written.js";
 import { fingerprintsOf, numbersOf } from "./positions.js";
 import type { Prepared } from "./prepared.js";
 import {
   dueStatement,
+  givenHeadsStatement,
   headsStatement,
+  newestStatement,
   payloadsStatement,
   readyStatement,
+  writtenStatement,
 } from "./read-statements.js";
 import type { Run } from "./statements.js";
 
@@ -17,16 +23,29 @@ import type { Run } from "./statements.js";
 // late rows need not wait for a rewind.
 const LOOK_BACK_MICROS = 250_000;
 const TIME = 5;
+const YOUNG = -1;
 const [DUE_AT, LARGE_SIZE] = [ROW_WIDTH, ROW_WIDTH + 1];
 
 /** Gives a row with its payload, or nothing if it was removed between the two statements. */
 type Completer = (row: Row) => Row | undefined;
 
-export function postgresReader(run: Run, s: string): Pick<RelayConnection, "read" | "ready"> {
-  const statementsOf = (box: Box): Record<"due" | "heads" | "payloads", Prepared> => ({
+type Statements = Record<
+  "due" | "heads" | "givenHeads" | "payloads" | "newest" | "written",
+  Prepared
+>;
+
+export function postgresReader(
+  run: Run,
+  s: string,
+  isWatched = (): boolean => false,
+): Pick<RelayConnection, "read" | "ready"> {
+  const statementsOf = (box: Box): Statements => ({
     due: dueStatement(s, box),
     heads: headsStatement(s, box),
+    givenHeads: givenHeadsStatement(s, box),
     payloads: payloadsStatement(s, box),
+    newest: newestStatement(s, box),
+    written: writtenStatement(s, box),
   });
   const boxes = { outbox: statementsOf("outbox"), deliveries: statementsOf("deliveries") };
   const ready = readyStatement(s);
@@ -34,10 +53,34 @@ export function postgresReader(run: Run, s: string): Pick<RelayConnection, "read
   return {
     read(lane, request) {
       const { rows, bytes, followers = 0 } = request;
-      const { due, heads, payloads } = boxes[boxOf(lane)];
+      const { due, heads, givenHeads, payloads, newest, written } = boxes[boxOf(lane)];
       const common = [lane.service, lane.name, fingerprintsOf(request.skip)];
       const completer = async (large: string[]): Promise<Completer> =>
         withPayloads(large, await run(payloads, [numbersOf(large)]));
+
+      async function readHeads(
+        statement: Prepared,
+        keys: string | readonly string[],
+        limit: number,
+        dueBy?: number,
+      ): Promise<Head[]> {
+        const values = [
+          ...common,
+          limit + followers,
+          bytes,
+          keys,
+          1 + followers,
+          numbersOf(request.skip),
+          dueBy,
+        ];
+        const { found, large } = toHeads(await run(statement, values), lane, request);
+        if (large.length === 0) return found;
+        const complete = await completer(large);
+        return found.map((head) =>
+          typeof head.row === "string" ? head : { ...head, row: complete(head.row) ?? "blocked" },
+        );
+      }
+
       return readPage(
         {
           async due(after) {
@@ -49,23 +92,14 @@ export function postgresReader(run: Run, s: string): Pick<RelayConnection, "read
             // A page that has lost a row must not pass for the lane's last.
             return { ...scan, rows: whole, isFull: scan.isFull || scan.rows.length >= rows };
           },
-          async heads(from, limit) {
-            const values = [
-              ...common,
-              limit + followers,
-              bytes,
-              from,
-              1 + followers,
-              numbersOf(request.skip),
-            ];
-            const { found, large } = toHeads(await run(heads, values), lane, request);
-            if (large.length === 0) return found;
-            const complete = await completer(large);
-            return found.map((head) =>
-              typeof head.row === "string"
-                ? head
-                : { ...head, row: complete(head.row) ?? "blocked" },
-            );
+          heads: (from, limit, dueBy) => readHeads(heads, from, limit, dueBy),
+          changes: {
+            writes: {
+              newest: async () => Number((await run(newest))[0]?.[0] ?? 0),
+              after: async (mark) =>
+                toWritten(await run(written, [lane.service, lane.name, mark, WRITTEN_ROWS])),
+            },
+            headsOf: (keys) => readHeads(givenHeads, keys, rows),
           },
         },
         request,
@@ -77,6 +111,7 @@ export function postgresReader(run: Run, s: string): Pick<RelayConnection, "read
         lanes.map(boxOf),
         lanes.map(({ service }) => service),
         lanes.map(({ name }) => name),
+        isWatched() ? MANY_BLOCKED_KEYS : undefined,
       ]);
       return places.map(([place]) => lanes[Number(place) - 1]!);
     },
@@ -103,7 +138,7 @@ function toDueScan(
     bytes += weigh(row, values, request, large);
     rows.push(row);
   }
-  const [nextDueIn, hasKeys] = result.findLast(([position]) => position === null)!.slice(ROW_WIDTH);
+  const [nextDueIn, now] = result.findLast(([position]) => position === null)!.slice(ROW_WIDTH);
   const isFull = bytes >= request.bytes;
   const lookBack = !isFull && rows.length < request.rows ? LOOK_BACK_MICROS : 0;
   const dueAt = Number(last?.[DUE_AT] ?? last?.[TIME]);
@@ -116,7 +151,8 @@ function toDueScan(
         : undefined,
     isFull,
     nextDueIn: nextDueIn ? Number(nextDueIn) : undefined,
-    hasKeys: Boolean(hasKeys),
+    hasKeys: Boolean(now),
+    now: Number(now),
   };
   return { scan, large };
 }
@@ -137,7 +173,8 @@ function toHeads(
     if (row && !isLate) bytes += weigh(row, values, request, large);
     if (key !== found.at(-1)?.key) {
       followers = [];
-      found.push({ key, row: row && isLate ? "late" : (row ?? "blocked"), followers });
+      const unready = Number(values[LARGE_SIZE]) === YOUNG ? "young" : "blocked";
+      found.push({ key, row: row && isLate ? "late" : (row ?? unready), followers });
     } else followers.push(isLate ? { ...row!, payload: "" } : row!);
   }
   return { found, large };

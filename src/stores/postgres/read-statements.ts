@@ -47,7 +47,7 @@ function isHeadReady(table: string, inLane: string): string {
 /**
  * Rows by due time, after $6 microseconds and number $7. To each it adds its due time, unless that
  * is its creation's, and its size in place of a payload that is over its share of the bytes. A last
- * row of nulls adds the wait for the next row that is not due, and whether the lane has keys.
+ * row of nulls adds the wait for the next row that is not due, and the time if the lane has keys.
  */
 export function dueStatement(s: string, box: Box): Prepared {
   const table = `${s}.${box}`;
@@ -64,7 +64,7 @@ export function dueStatement(s: string, box: Box): Prepared {
       select (${micros("due_at")} - ${micros("now()")}) / 1000 + 1 from ${table}
       where ${IN_LANE} and ${BY_DUE_TIME} and due_at > now() order by due_at limit 1
     ), (
-      select 1 from ${table} where ${IN_LANE} and ${BY_KEY} order by order_key limit 1
+      select ${micros("now()")} from ${table} where ${IN_LANE} and ${BY_KEY} order by order_key limit 1
     )`);
 }
 
@@ -75,25 +75,48 @@ export function payloadsStatement(s: string, box: Box): Prepared {
   );
 }
 
-/**
- * Up to $7 rows of each ready key from $6 on, and one row of nulls for each other key. To each it
- * adds its key if it is such a row, and its size if it is a large head. A row that is large or not due
- * has no payload. A lateral join with a limit can only be a nested loop, which keeps the order.
- * $8 has the numbers to skip, so that only those heads are looked up for their fingerprints.
- */
+/** `runsOf` the keys from $6 on. */
 export function headsStatement(s: string, box: Box): Prepared {
+  return runsOf(s, box, `recursive ${headsOf(`${s}.${box}`, "$1, $2", "$6")}`);
+}
+
+/** `runsOf` the keys in $6, in that order. */
+export function givenHeadsStatement(s: string, box: Box): Prepared {
+  return runsOf(
+    s,
+    box,
+    `heads (key, position, due_at) as (
+      select wanted collate "C", place, due from unnest($6::text[]) as wanted left join lateral (
+        select place, due from ${s}.${box}_next_head($1, $2, wanted) where key = wanted limit 1
+      ) as head on true
+    )`,
+  );
+}
+
+/**
+ * Up to $7 rows of each ready key, and one row of nulls for each other key. To each it adds its key if
+ * it is such a row, and its size if it is a large head. A row that is large or not due has no payload.
+ * A head that fell due after $9 microseconds is not ready, and has the size -1.
+ *
+ * $8 has the numbers to skip, so that only those heads are looked up for their fingerprints. A lateral
+ * join with a limit can only be a nested loop, which keeps the order.
+ */
+function runsOf(s: string, box: Box, heads: string): Prepared {
   const table = `${s}.${box}`;
   const isFree = `(position not in (select unnest($8::bigint[]))
     or (select ${NOT_HELD} from ${table} where position = heads.position))`;
+  const isYoung =
+    "coalesce(due_at > (select to_timestamp($9::float8 / 1e6::float8)) and due_at <= now(), false)";
   return prepared(`
-    with recursive ${headsOf(table, "$1, $2", "$6")},
+    with ${heads},
     visited as (
-      select key, case when ${isFree} and ${isHeadReady(table, IN_LANE)} then position end as head
+      select key, ${isYoung} as is_young,
+        case when not ${isYoung} and ${isFree} and ${isHeadReady(table, IN_LANE)} then position end as head
       from heads offset 0
     )
     select ${columnsOf(box, `case when due_at <= now() and ${IS_SMALL} then payload end`)},
       case when position is null then key end,
-      case when position = head and not ${IS_SMALL} then octet_length(payload) end
+      case when is_young then -1 when position = head and not ${IS_SMALL} then octet_length(payload) end
     from visited left join lateral (
       select * from ${table}
       where head is not null and ${IN_LANE} and ${BY_KEY} and order_key between key and key
@@ -102,7 +125,26 @@ export function headsStatement(s: string, box: Box): Prepared {
     ) as run on true limit $4`);
 }
 
-/** The places, from 1, of the lanes that have a ready row. They come as boxes, services and names. */
+export function newestStatement(s: string, box: Box): Prepared {
+  return prepared(`select position from ${s}.${box} order by position desc limit 1`);
+}
+
+/**
+ * Groups the next $4 rows of any lane after the number $3: by key if they wait in one of this lane,
+ * and otherwise under null. It gives each group's first and last number, and its size.
+ */
+export function writtenStatement(s: string, box: Box): Prepared {
+  return prepared(`
+    select key, min(position), max(position), count(*) from (
+      select position, case when ${IN_LANE} and ${BY_KEY} then order_key end as key
+      from ${s}.${box} where position > $3 order by position limit $4
+    ) as written group by key`);
+}
+
+/**
+ * The places, from 1, of the lanes that have a ready row, or more than $4 keys if that is given. They
+ * come as boxes, services and names.
+ */
 export function readyStatement(s: string): Prepared {
   const inLane = "service = lanes.service and lane = lanes.name";
   const isReadyIn = (table: string): string => `(
@@ -112,7 +154,8 @@ export function readyStatement(s: string): Prepared {
     select 1 from ${table} where ${inLane} and ${BY_KEY} order by order_key limit 1
   ) is not null and (
     with recursive ${headsOf(table, "lanes.service, lanes.name", "''")}
-    select 1 from heads where ${isHeadReady(table, inLane)} limit 1
+    select 1 from (select *, row_number() over () as visit from heads) as heads
+    where visit > $4::bigint or ${isHeadReady(table, inLane)} limit 1
   ) is not null`;
   return prepared(`
     select place

@@ -1,5 +1,9 @@
+import { earliest } from "../../contracts/earliest.js";
 import type { Row } from "../../ports/lane.js";
 import type { Page, ReadRequest } from "../../ports/relay-connection.js";
+import type { ChangeScans } from "./changed-keys.js";
+import { type Head, takeHeads } from "./heads.js";
+import { afterHandingOut, type KeyCursor, type KeyScans, NO_KEYS, readKeys } from "./key-rounds.js";
 
 /** A place in the index by due time, in the store's own terms. */
 export interface Place {
@@ -15,55 +19,61 @@ export interface DueScan {
   readonly isFull: boolean;
   readonly nextDueIn: number | undefined;
   readonly hasKeys: boolean;
+  /** The store's time, in the unit of `dueBy`. */
+  readonly now: number;
 }
 
-export interface Head {
-  readonly key: string;
-  /** "late" is a head that is ready, but past the request's bytes. */
-  readonly row: Row | "blocked" | "late";
-  /** The key's next rows. One that may not follow yet has no payload, and ends the run. */
-  readonly followers?: readonly Row[];
-}
-
-/** The two index scans of a SQL store. Both honour the request's `skip` and `bytes`. */
+/** The index scans of a store. They honour the request's `skip` and `bytes`. */
 export interface Scans {
   /** Up to `rows` ready rows that wait by due time, after a place. */
   due(after: Place | undefined): Promise<DueScan>;
-  /** Heads in key order from `key` on: `limit` of them, or until one has `limit` - 1 rows before it. */
-  heads(key: string, limit: number): Promise<Head[]>;
+  /**
+   * Heads in key order from `key` on: `limit` of them, or until one has `limit` - 1 rows before it.
+   * One that fell due after `dueBy` is "young".
+   */
+  heads(key: string, limit: number, dueBy: number | undefined): Promise<Head[]>;
+  readonly changes: ChangeScans;
 }
 
 interface Cursor {
   readonly after?: Place | undefined;
-  readonly key?: string | undefined;
+  readonly keys?: KeyCursor<string>;
 }
 
-/** Joins both scans into a page. Keys are visited in turn, so a rewind leaves their cursor alone. */
+/** Joins the scans into a page. Keys are visited in turn, so a rewind leaves their cursor alone. */
 export async function readPage(scans: Scans, request: ReadRequest): Promise<Page> {
   const cursor: Cursor = request.cursor ?? {};
   const due = await scans.due(request.rewind ? undefined : cursor.after);
-  const heads = due.hasKeys ? await scans.heads(cursor.key ?? "", request.rows + 1) : [];
+  const keyed = due.hasKeys
+    ? await readKeys(byName(scans, request, due.now), request, cursor.keys)
+    : NO_KEYS;
 
-  const rows = due.rows.slice();
-  const followers = new Map<string, readonly Row[]>();
-  let key: string | undefined;
-  let visited = 0;
-  for (const head of heads) {
-    if (head.row === "late" || visited >= request.rows) {
-      key = head.key;
-      break;
-    }
-    if (head.row !== "blocked") rows.push(head.row);
-    const run = head.followers ?? [];
-    const end = run.findIndex(({ payload }) => payload === "");
-    if (run.length > 0) followers.set(head.key, end < 0 ? run : run.slice(0, end));
-    visited += 1 + run.length;
-  }
+  const found = { rows: due.rows.concat(keyed.rows), followers: keyed.followers };
   return {
-    rows,
-    followers,
-    cursor: { after: due.last ?? cursor.after, key } satisfies Cursor,
-    more: key !== undefined || due.rows.length >= request.rows || due.isFull,
-    nextDueIn: due.nextDueIn,
+    ...found,
+    cursor: {
+      after: due.last ?? cursor.after,
+      keys: afterHandingOut(keyed.cursor, found),
+    } satisfies Cursor,
+    more: keyed.more || due.rows.length >= request.rows || due.isFull,
+    nextDueIn: earliest([due.nextDueIn, keyed.nextRoundIn]),
+  };
+}
+
+function byName(scans: Scans, request: ReadRequest, now: number): KeyScans<string> {
+  return {
+    changes: scans.changes,
+    async visit(from, visits, dueBy) {
+      const heads = await scans.heads(from ?? "", visits + 1, dueBy);
+      const { used, ...found } = takeHeads(heads, request.rows, visits);
+      const young = heads.slice(0, used).filter(({ row }) => row === "young").length;
+      return {
+        ...found,
+        next: heads[used]?.key,
+        now,
+        young,
+        blocked: used - young - found.rows.length,
+      };
+    },
   };
 }

@@ -1,12 +1,12 @@
 import type { Lane } from "../../ports/lane.js";
 import type { ReadRequest } from "../../ports/relay-connection.js";
 import { type Entry, fitting, type Scan } from "./due-scan.js";
-import { query } from "./query.js";
+import { NOW, query } from "./query.js";
 import type { Database } from "./spanner-types.js";
 import { shardNumbers, SHARDS, TABLES, through } from "./tables.js";
 
 /** For each shard, the order key from which to read, or null once it has been read to its end. */
-export type KeyCursor = readonly (string | null)[];
+export type KeyPlace = readonly (string | null)[];
 
 interface Head extends Entry {
   readonly orderKey: string;
@@ -15,9 +15,24 @@ interface Head extends Entry {
   /** How many of the window's entries have its key. */
   readonly entries: number;
   readonly isReady: boolean;
+  readonly dueAt: number;
+  readonly now: number;
 }
 
-const START: KeyCursor = shardNumbers(SHARDS).map(() => "");
+export interface KeyScan extends Scan<KeyPlace | undefined> {
+  readonly now: number;
+  /** How many keys it passed that were not ready, and that fell due after `dueBy`. */
+  readonly blocked: number;
+  readonly young: number;
+}
+
+interface Wanted {
+  readonly orderKey: string;
+  /** Its head, if that is due and nothing blocks it. */
+  readonly ready: readonly Entry[];
+}
+
+const START: KeyPlace = shardNumbers(SHARDS).map(() => "");
 
 /**
  * Finds the heads of the next keys. Spanner has no recursive query with which to skip from key to
@@ -28,15 +43,16 @@ export async function scanKeys(
   database: Database,
   lane: Lane,
   request: ReadRequest,
-  cursor: KeyCursor = START,
-): Promise<Scan<KeyCursor | undefined>> {
-  const table = TABLES[lane.kind];
-  const inLane = `${through(table, "Key")} AND m.service = @service AND m.${table.lane} = @lane`;
-  const window = Math.ceil(request.rows / SHARDS) + 1;
+  cursor: KeyPlace = START,
+  { visits = request.rows, dueBy = Infinity }: { visits?: number; dueBy?: number | undefined } = {},
+): Promise<KeyScan> {
+  const inLane = keysIn(lane);
+  const window = Math.ceil(visits / SHARDS) + 1;
   // One statement finds a head and what blocks it, so a replay cannot come between the two.
   const heads = await query<Head>(
     database,
     `SELECT head.shard, head.orderKey, head.place, head.entries, head.rowId, head.size,
+       UNIX_MILLIS(head.dueAt) AS dueAt, ${NOW} AS now,
        head.dueAt <= CURRENT_TIMESTAMP() AND NOT EXISTS (
          SELECT 1 FROM ${inLane} AND m.keyShard = head.shard + ${SHARDS} AND m.orderKey = head.orderKey
        ) AS isReady
@@ -61,7 +77,9 @@ export async function scanKeys(
     },
   );
   const held = new Set(request.skip);
-  const ready = heads.filter(({ isReady, rowId }) => isReady && !held.has(rowId));
+  const ready = heads.filter(
+    ({ isReady, dueAt, rowId }) => isReady && dueAt <= dueBy && !held.has(rowId),
+  );
   const taken = fitting(ready, request);
 
   const next = cursor.map((): string | null => null);
@@ -69,7 +87,46 @@ export async function scanKeys(
     // No text sorts between a key and that key followed by NUL.
     if (place + entries === window) next[shard] = `${orderKey}\0`;
   }
-  for (const { shard, orderKey } of ready.slice(taken.length).reverse()) next[shard] = orderKey;
+  const stops = new Map<number, number>();
+  for (const { shard, orderKey, place } of ready.slice(taken.length).reverse()) {
+    next[shard] = orderKey;
+    stops.set(shard, place);
+  }
+  const passed = heads.filter(({ shard, place }) => place < (stops.get(shard) ?? Infinity));
   const more = next.some((start) => start !== null);
-  return { taken, cursor: more ? next : undefined, more };
+  return {
+    taken,
+    cursor: more ? next : undefined,
+    more,
+    now: heads[0]?.now ?? 0,
+    blocked: passed.filter(({ isReady }) => !isReady).length,
+    young: passed.filter(({ isReady, dueAt }) => isReady && dueAt > dueBy).length,
+  };
+}
+
+/** Looks at just these keys, and gives them in their order. */
+export function lookUpKeys(
+  database: Database,
+  lane: Lane,
+  keys: readonly string[],
+): Promise<Wanted[]> {
+  const ofKey = (offset: number): string =>
+    `${keysIn(lane)} AND m.keyShard = ${offset} + (FARM_FINGERPRINT(wanted) & ${SHARDS - 1}) AND m.orderKey = wanted`;
+  return query<Wanted>(
+    database,
+    `SELECT wanted AS orderKey, ARRAY(
+       SELECT AS STRUCT head.rowId, head.size, head.keyShard AS shard FROM (
+         SELECT m.rowId, m.size, m.keyShard, m.dueAt FROM ${ofKey(0)}
+         ORDER BY m.createdAt, m.sequence, m.rowId LIMIT 1
+       ) AS head
+       WHERE head.dueAt <= CURRENT_TIMESTAMP() AND NOT EXISTS (SELECT 1 FROM ${ofKey(SHARDS)})
+     ) AS ready
+     FROM UNNEST(@keys) AS wanted WITH OFFSET AS place ORDER BY place`,
+    { service: lane.service, lane: lane.name, keys },
+  );
+}
+
+function keysIn({ kind }: Lane): string {
+  const table = TABLES[kind];
+  return `${through(table, "Key")} AND m.service = @service AND m.${table.lane} = @lane`;
 }

@@ -1,6 +1,6 @@
 import { type Lane, laneKey } from "../../ports/lane.js";
 import type { ReadRequest } from "../../ports/relay-connection.js";
-import { type KeyCursor, scanKeys } from "./key-scan.js";
+import { type KeyPlace, scanKeys } from "./key-scan.js";
 import { query } from "./query.js";
 import type { Database } from "./spanner-types.js";
 import { RETRY_SHARDS, shardNumbers, SHARDS, TABLES, through } from "./tables.js";
@@ -88,7 +88,7 @@ export class ReadyLanes {
   /** False only after a whole search. */
   async #mayHaveHead(lane: Lane, isCutShort = (): boolean => false): Promise<boolean> {
     try {
-      for (let cursor: KeyCursor | undefined; !this.#isClosed && !isCutShort();) {
+      for (let cursor: KeyPlace | undefined; !this.#isClosed && !isCutShort();) {
         const scan = await scanKeys(this.#database, lane, ANY_HEAD, cursor);
         if (scan.taken.length > 0 || !scan.more) return scan.taken.length > 0;
         cursor = scan.cursor;

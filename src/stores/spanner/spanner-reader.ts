@@ -1,14 +1,16 @@
+import { earliest } from "../../contracts/earliest.js";
 import type { Lane, Row } from "../../ports/lane.js";
-import type { RelayConnection } from "../../ports/relay-connection.js";
-import { type DueCursor, type Entry, scanDue } from "./due-scan.js";
-import { type KeyCursor, scanKeys } from "./key-scan.js";
+import type { ReadRequest, RelayConnection } from "../../ports/relay-connection.js";
+import { afterHandingOut, type KeyCursor, type KeyScans, readKeys } from "../shared/key-rounds.js";
+import { type DueCursor, type Entry, fitting, scanDue } from "./due-scan.js";
+import { type KeyPlace, lookUpKeys, scanKeys } from "./key-scan.js";
 import { query } from "./query.js";
 import type { Database } from "./spanner-types.js";
 import { rowColumns, TABLES, toRow } from "./tables.js";
 
 interface Cursor {
   readonly due?: DueCursor;
-  readonly keys?: KeyCursor | undefined;
+  readonly keys?: KeyCursor<KeyPlace>;
 }
 
 /** Rows are chosen from the indexes alone, and only the chosen ones are read from the table. */
@@ -27,19 +29,61 @@ export function spannerReader(database: Database): Pick<RelayConnection, "read">
     return rowIds.flatMap((rowId) => rows.get(rowId) ?? []);
   }
 
+  // No index has keyed rows by age, so only a round finds a new key.
+  function keysOf(lane: Lane, request: ReadRequest): KeyScans<KeyPlace> {
+    return {
+      async visit(from, visits, dueBy) {
+        const { taken, cursor, now, blocked, young } = await scanKeys(
+          database,
+          lane,
+          request,
+          from,
+          { visits, dueBy },
+        );
+        const rows = await rowsOf(lane, taken, request.bytes);
+        return { rows, followers: new Map(), next: cursor, now, blocked, young };
+      },
+      changes: {
+        async headsOf(keys) {
+          const held = new Set(request.skip);
+          const found = (await lookUpKeys(database, lane, keys)).map(({ orderKey, ready }) => ({
+            key: orderKey,
+            head: ready.find(({ rowId }) => !held.has(rowId)),
+          }));
+          const taken = new Set(
+            fitting(
+              found.flatMap(({ head }) => head ?? []),
+              request,
+            ),
+          );
+          const loaded = await rowsOf(lane, [...taken], request.bytes);
+          const rows = new Map(loaded.map((row) => [row.position, row]));
+          return found.map(({ key, head }) => {
+            if (!head) return { key, row: "blocked" };
+            return { key, row: taken.has(head) ? (rows.get(head.rowId) ?? "blocked") : "late" };
+          });
+        },
+      },
+    };
+  }
+
   return {
     async read(lane, request) {
       const cursor: Cursor = request.cursor ?? {};
       // Keys are visited in turn, so a rewind leaves their cursor alone.
-      const [due, keys] = await Promise.all([
+      const [due, keyed] = await Promise.all([
         scanDue(database, lane, request, cursor.due),
-        scanKeys(database, lane, request, cursor.keys),
+        readKeys(keysOf(lane, request), request, cursor.keys),
       ]);
+      const rows = [...(await rowsOf(lane, due.taken, request.bytes)), ...keyed.rows];
       return {
-        rows: await rowsOf(lane, [...due.taken, ...keys.taken], request.bytes),
-        cursor: { due: due.cursor, keys: keys.cursor } satisfies Cursor,
-        more: due.more || keys.more,
-        nextDueIn: due.nextDueIn,
+        rows,
+        cursor: {
+          due: due.cursor,
+          keys: afterHandingOut(keyed.cursor, { ...keyed, rows }),
+        } satisfies Cursor,
+        more: due.more || keyed.more,
+        nextDueIn: earliest([due.nextDueIn, keyed.nextRoundIn]),
       };
     },
   };

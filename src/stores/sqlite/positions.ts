@@ -1,44 +1,53 @@
-import { crc32 } from "node:zlib";
 import type { Box, Row } from "../../ports/lane.js";
-import { numberIn } from "../shared/sql-positions.js";
+import { fingerprintIn, numberIn } from "../shared/sql-positions.js";
 import { all, type SqliteDatabase } from "./connection.js";
 import { listOfValues, selectListOfValues } from "./select-values.js";
 
-const TIME_BITS = 20;
-const IDENTITY = selectListOfValues(["position", "service", "lane", "message_id", "created_at"]);
+const FNV_OFFSET = 0x811c9dc5;
+const FNV_PRIME = 0x01000193;
+const IDENTITY = selectListOfValues([
+  "place",
+  "service || '/' || lane || '/' || message_id",
+  "created_at",
+]);
 
 /** `row.position` is the number alone. SQLite has no hash function, so the fingerprint is made here. */
-export function positionOf(
-  service: string,
-  lane: string,
-  { position, id, time }: Pick<Row, "position" | "id" | "time">,
-): string {
-  const hash = crc32(`${position}/${service}/${lane}/${id}/${time}`);
-  return `${position}.${hash * 2 ** TIME_BITS + (time & (2 ** TIME_BITS - 1))}`;
+export function positionOf(service: string, lane: string, { position, id, time }: Row): string {
+  return `${position}.${fingerprintOf(`${service}/${lane}/${id}`, time)}`;
 }
 
-/** Those of the positions whose rows are still there. To change them, call it in the same transaction. */
-export function stillStored(db: SqliteDatabase, box: Box, positions: readonly string[]): string[] {
-  if (positions.length === 0) return [];
+/** Those of the items whose rows are still there. To change the rows, call it in the same transaction. */
+export function stillStored<Item>(
+  db: SqliteDatabase,
+  box: Box,
+  items: readonly Item[],
+  positionIn: (item: Item) => string,
+): Item[] {
+  if (items.length === 0) return [];
+  const positions = items.map(positionIn);
   const [found] = all(
     db,
-    `select ${IDENTITY} from (select value from json_each(:numbers))
+    `select ${IDENTITY} from (select key as place, value from json_each(:numbers))
      cross join twinbox_${box} where position = value`,
     { numbers: numbersOf(positions) },
   );
-  const stored = new Set(
-    listOfValues(found!).map(([number, service, lane, id, time]) =>
-      positionOf(String(service), String(lane), {
-        position: String(number),
-        id: String(id),
-        time: Math.floor(Number(time)),
-      }),
-    ),
-  );
-  return positions.filter((position) => stored.has(position));
+  const stored: Item[] = [];
+  for (const [place, name, time] of listOfValues(found!)) {
+    const fingerprint = fingerprintOf(String(name), Math.floor(Number(time)));
+    if (fingerprintIn(positions[Number(place)]!) === fingerprint)
+      stored.push(items[Number(place)]!);
+  }
+  return stored;
 }
 
 /** As JSON. */
 export function numbersOf(positions: readonly string[]): string {
-  return `[${positions.map((position) => BigInt(numberIn(position))).join(",")}]`;
+  return `[${positions.map(numberIn).join(",")}]`;
+}
+
+/** The time's low 20 bits, and 30 of an FNV-1a hash. A call of `node:crypto` or `crc32` for each row slows a drain. */
+function fingerprintOf(name: string, time: number): string {
+  let hash = FNV_OFFSET ^ time;
+  for (let at = 0; at < name.length; at++) hash = Math.imul(hash ^ name.charCodeAt(at), FNV_PRIME);
+  return `${time & 0xfffff}${hash >>> 2}`;
 }

@@ -32,6 +32,7 @@ export async function connectRelay(
   await file.read(checkMigrated);
   const listeners = await file.listeners();
   const closing = new AbortController();
+  let isWatched = false;
 
   // Every lane may have a write waiting, and none must hold up the process once the relay is gone.
   setMaxListeners(0, closing.signal);
@@ -57,7 +58,7 @@ export async function connectRelay(
   }
 
   return {
-    ...sqliteReader(file),
+    ...sqliteReader(file, () => isWatched),
     hasOneWriter: true,
     held,
 
@@ -82,14 +83,7 @@ export async function connectRelay(
         const publish = keep
           ? `update ${table} set published_at = ${NOW}, dead_at = null`
           : `delete from ${table}`;
-        const stored = new Set(
-          stillStored(
-            db,
-            boxOf(lane),
-            outcomes.map(({ position }) => position),
-          ),
-        );
-        const current = outcomes.filter(({ position }) => stored.has(position));
+        const current = stillStored(db, boxOf(lane), outcomes, ({ position }) => position);
         const delivered = current
           .filter(({ kind }) => kind === "delivered")
           .map(({ position }) => position);
@@ -129,6 +123,7 @@ export async function connectRelay(
       ),
 
     watch(wake) {
+      isWatched = true;
       let seen: unknown;
       // The number changes whenever another connection commits, in any process.
       function look(db: SqliteDatabase): void {

@@ -1,17 +1,30 @@
 import { type Box, boxOf, type Lane, type Row } from "../../ports/lane.js";
 import type { RelayConnection } from "../../ports/relay-connection.js";
-import { type DueScan, type Head, type Place, readPage } from "../shared/read-page.js";
+import type { Head } from "../shared/heads.js";
+import { MANY_BLOCKED_KEYS } from "../shared/key-rounds.js";
+import { type DueScan, type Place, readPage } from "../shared/read-page.js";
 import { numberIn } from "../shared/sql-positions.js";
 import { BLOCKS_KEY, BY_DUE_TIME, BY_KEY, toRow } from "../shared/sql-rows.js";
+import { toWritten, WRITTEN_ROWS } from "../shared/sql-written.js";
 import { all, NOW, type Parameters, type SqliteDatabase } from "./connection.js";
 import type { DatabaseFile } from "./database-file.js";
 import { numbersOf, positionOf, stillStored } from "./positions.js";
-import { messageValuesOf, selectMessage, selectValues, valuesOf } from "./select-values.js";
+import {
+  listOfValues,
+  messageValuesOf,
+  selectListOfValues,
+  selectMessage,
+  selectValues,
+  valuesOf,
+} from "./select-values.js";
 
 const IN_LANE = "service = :service and lane = :lane";
 const NOT_HELD = "position not in (select value from json_each(:skip))";
 
-type Statements = Record<"due" | "laneState" | "heads" | "messages" | "ready", string>;
+type Statements = Record<
+  "due" | "laneState" | "heads" | "givenHeads" | "newest" | "written" | "messages" | "ready",
+  string
+>;
 
 function statementsFor(box: Box): Statements {
   const table = `twinbox_${box}`;
@@ -20,18 +33,20 @@ function statementsFor(box: Box): Statements {
   const firstOfKey = (after: string): string =>
     `select position from ${byKey} and ${after} order by order_key, position limit 1`;
   const withHeads = (from: string, limit: string): string => `
-    with recursive heads (position, key, is_due, size) as (
-      select position, order_key, due_at <= ${NOW}, octet_length(payload) from ${table}
+    with recursive heads (position, key, due_at, size, visit) as (
+      select position, order_key, due_at, octet_length(payload), 1 from ${table}
       where position = (${firstOfKey(`order_key >= ${from}`)})
       union all
-      select next.position, next.order_key, next.due_at <= ${NOW}, octet_length(next.payload)
+      select next.position, next.order_key, next.due_at, octet_length(next.payload), visit + 1
       from heads cross join ${table} as next
       where next.position = (${firstOfKey("order_key > heads.key")})
       limit ${limit}
     )`;
-  const isHeadReady = `is_due and not exists (
+  const isHeadReady = `heads.due_at <= ${NOW} and not exists (
     select 1 from ${table} indexed by ${table}_blocking where ${IN_LANE} and ${BLOCKS_KEY} and order_key = heads.key
   )`;
+  const describeHeads = `select position, size, ${NOT_HELD} and ${isHeadReady} as isReady,
+    due_at > :dueBy and due_at <= ${NOW} as isYoung, ${selectValues(["key"])} from heads`;
   const due = (after: string): string => `select * from (
     select position, due_at, octet_length(payload) as size from ${byDueTime}
       and ${after} and due_at <= ${NOW} and ${NOT_HELD} order by due_at, position limit :rows
@@ -41,14 +56,24 @@ function statementsFor(box: Box): Statements {
     due: `${due("due_at = :dueAt and position > :position")} union all ${due("due_at > :dueAt")} limit :rows`,
     laneState: `select
       (select due_at - ${NOW} from ${byDueTime} and due_at > ${NOW} order by due_at limit 1) as nextDueIn,
-      exists (select 1 from ${byKey}) as hasKeys`,
-    heads: `${withHeads(":key", ":rows")}
-      select position, size, ${NOT_HELD} and ${isHeadReady} as isReady, ${selectValues(["key"])} from heads`,
+      exists (select 1 from ${byKey}) as hasKeys, ${NOW} as now`,
+    heads: `${withHeads(":key", ":rows")} ${describeHeads}`,
+    givenHeads: `with heads (position, key, due_at, size) as (
+        select position, wanted.value, due_at, octet_length(payload) from json_each(:keys) as wanted
+        left join ${table} on position = (${firstOfKey("order_key = wanted.value")})
+      ) ${describeHeads}`,
+    newest: `select max(position) as newest from ${table}`,
+    written: `select ${selectListOfValues(["key", "first", "last", "count"])} from (
+      select key, min(position) as first, max(position) as last, count(*) as count from (
+        select position, case when ${IN_LANE} and ${BY_KEY} then order_key end as key
+        from ${table} where position > :mark order by position limit ${WRITTEN_ROWS}
+      ) group by key
+    )`,
     messages: `select ${selectMessage(box, "case when octet_length(payload) <= :bytes then payload end")}
       from (select value from json_each(:positions)) cross join ${table}
       where position = value and ${IN_LANE}`,
     ready: `select 1 where exists (select 1 from ${byDueTime} and due_at <= ${NOW})
-      or exists (${withHeads("''", "-1")} select 1 from heads where ${isHeadReady})`,
+      or exists (${withHeads("''", "-1")} select 1 from heads where visit > :mostKeys or ${isHeadReady})`,
   };
 }
 
@@ -56,15 +81,21 @@ const STATEMENTS = { outbox: statementsFor("outbox"), deliveries: statementsFor(
 
 export function sqliteReader(
   file: DatabaseFile<SqliteDatabase>,
+  isWatched: () => boolean,
 ): Pick<RelayConnection, "read" | "ready"> {
   return {
     read(lane, request) {
       const sql = STATEMENTS[boxOf(lane)];
       const { bytes, rows } = request;
+      // A held row's number may be another row's by now. Between rewinds that may hide it, as the cursor may.
+      const heldIn = (db: SqliteDatabase): readonly string[] =>
+        request.rewind || request.cursor === undefined
+          ? stillStored(db, boxOf(lane), request.skip, String)
+          : request.skip;
       let skip: string | undefined;
       const commonOf = (db: SqliteDatabase): Parameters => ({
         ...laneOf(lane),
-        skip: (skip ??= numbersOf(stillStored(db, boxOf(lane), request.skip))),
+        skip: (skip ??= numbersOf(heldIn(db))),
       });
 
       // Sizes come first and payloads after, so that no more than `bytes` is ever loaded.
@@ -85,7 +116,7 @@ export function sqliteReader(
         return {
           rows: results.map((result) => {
             const row = toRow(messageValuesOf(result));
-            return { ...row, position: positionOf(lane.service, lane.name, row) };
+            return Object.assign(row, { position: positionOf(lane.service, lane.name, row) });
           }),
           isFull: total >= bytes,
         };
@@ -99,42 +130,68 @@ export function sqliteReader(
         const candidates = all(db, sql.due, { ...commonOf(db), ...from, rows }) as Parameters[];
         const loaded = load(db, candidates);
         const last = candidates[loaded.rows.length - 1];
-        const { nextDueIn, hasKeys } = all(db, sql.laneState, laneOf(lane))[0] ?? {};
+        const { nextDueIn, hasKeys, now } = all(db, sql.laneState, laneOf(lane))[0] ?? {};
         return {
           ...loaded,
           last: last && { dueAt: Number(last.due_at), position: String(last.position) },
           nextDueIn: nextDueIn === null ? undefined : Number(nextDueIn),
           hasKeys: Number(hasKeys) === 1,
+          now: Number(now),
         };
       }
 
-      function heads(db: SqliteDatabase, key: string, limit: number): Head[] {
-        const visited = all(db, sql.heads, { ...commonOf(db), key, rows: limit }) as Parameters[];
-        const ready = visited.filter(({ isReady }) => Number(isReady) === 1);
-        const loaded = new Map(load(db, ready).rows.map((row) => [numberIn(row.position), row]));
+      function heads(db: SqliteDatabase, statement: string, parameters: Parameters): Head[] {
+        const visited = all(db, statement, { ...commonOf(db), ...parameters }) as Parameters[];
+        const ready = visited.filter((head) => !whyUnready(head));
+        const loaded = new Map(
+          load(db, ready.slice(0, rows)).rows.map((row) => [numberIn(row.position), row]),
+        );
         return visited.map((head) => ({
           key: String(valuesOf(head)[0]),
-          row:
-            Number(head.isReady) === 1 ? (loaded.get(String(head.position)) ?? "late") : "blocked",
+          row: whyUnready(head) ?? loaded.get(String(head.position)) ?? "late",
         }));
       }
 
       return readPage(
         {
           due: (after) => file.read((db) => due(db, after)),
-          heads: (key, limit) => file.read((db) => heads(db, key, limit)),
+          heads: (key, limit, dueBy) =>
+            file.read((db) => heads(db, sql.heads, { key, rows: limit, dueBy: dueBy ?? null })),
+          changes: {
+            writes: {
+              newest: () => file.read((db) => Number(all(db, sql.newest)[0]?.newest)),
+              after: (mark) =>
+                file.read((db) =>
+                  toWritten(listOfValues(all(db, sql.written, { ...laneOf(lane), mark })[0]!)),
+                ),
+            },
+            headsOf: (keys) =>
+              file.read((db) =>
+                heads(db, sql.givenHeads, { keys: JSON.stringify(keys), dueBy: null }),
+              ),
+          },
         },
         request,
       );
     },
 
-    ready: (lanes) =>
-      file.read((db) =>
-        lanes.filter((lane) => all(db, STATEMENTS[boxOf(lane)].ready, laneOf(lane)).length > 0),
-      ),
+    ready(lanes) {
+      const mostKeys = isWatched() ? MANY_BLOCKED_KEYS : null;
+      return file.read((db) =>
+        lanes.filter(
+          (lane) =>
+            all(db, STATEMENTS[boxOf(lane)].ready, { ...laneOf(lane), mostKeys }).length > 0,
+        ),
+      );
+    },
   };
 }
 
 function laneOf({ service, name }: Lane): Parameters {
   return { service, lane: name };
+}
+
+function whyUnready({ isYoung, isReady }: Parameters): "young" | "blocked" | undefined {
+  if (Number(isYoung) === 1) return "young";
+  return Number(isReady) === 1 ? undefined : "blocked";
 }

@@ -57,7 +57,7 @@ export function stretchAfter(
       error: error ?? null,
       before: diedBefore ?? null,
       ...(positions && {
-        positions: numbersOf(stillStored(db, box, positions.map(checkPosition))),
+        positions: numbersOf(stillStored(db, box, positions, checkPosition)),
       }),
     },
     next,
