@@ -32,7 +32,6 @@ export type {
   HandlerOptions,
   TransactionalDelivery,
 } from "./receiver/handler-types.js";
-export type { DrainOptions } from "./relay/drain.js";
 export type { Relay, RelayOptions } from "./relay/relay.js";
 export type { LaneState } from "./service/activity.js";
 export type { PublishOptions, SendOptions } from "./service/compose.js";
@@ -46,7 +45,12 @@ export type {
 export type { FoundMessage, MessageState } from "./service/find.js";
 export type { Paused } from "./service/pausing.js";
 export type { RetiredMessage, Retirement, RetireOptions } from "./service/retire.js";
-export type { DrainResult, Service, ServiceOptions } from "./service/service-types.js";
+export type {
+  DrainOptions,
+  DrainResult,
+  Service,
+  ServiceOptions,
+} from "./service/service-types.js";
 export { service } from "./service/service.js";
 export type { LaneStatus, Status } from "./service/status.js";
 export type { Endpoint } from "./service/urls.js";

@@ -7,7 +7,7 @@ export type * from "../ports/diagnosis.js";
 export type * from "../ports/identity.js";
 export * from "../ports/lane.js";
 export type * from "../ports/operations.js";
-export type * from "../ports/queue.js";
+export type * from "../ports/source.js";
 export type * from "../ports/relay-connection.js";
 export * from "../ports/send-key.js";
 export type * from "../ports/store.js";

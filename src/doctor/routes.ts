@@ -128,7 +128,7 @@ function producerOf({ wiring, peers }: Visit, route: Route): string | undefined 
 // A broker whose queues a relay reads does not call the route itself.
 function isPushed({ binding: { managed, lanes } }: Wiring, route: Route): boolean {
   const own = lanes.filter(({ lane }) => lane.name === route.name);
-  return managed !== undefined && own.length > 0 && own.every(({ queue }) => !queue);
+  return managed !== undefined && own.length > 0 && own.every(({ source }) => !source);
 }
 
 const BROKERS_WAY: Finding = {

@@ -3,7 +3,7 @@ import type { Contract } from "../contracts/ownership.js";
 import type { Content, Limits, Metadata } from "../message/message.js";
 import type { BrokerExamination, Finding } from "./diagnosis.js";
 import type { Lane, Lease, Row } from "./lane.js";
-import type { Queue } from "./queue.js";
+import type { Source } from "./source.js";
 import type { Store } from "./store.js";
 
 /** What carries messages between services. It describes lanes; the relay runs them. */
@@ -75,8 +75,8 @@ export interface LanePlan {
   readonly leaseStore: Store;
   readonly flow: Flow;
   readonly destination: RouteDestination | BrokerDestination;
-  /** For a delivery lane: a queue that the relay reads too. The lane's rows are what it keeps from there. */
-  readonly queue?: Queue;
+  /** For a delivery lane: where the relay pulls messages from. The lane's rows are those that it adopts. */
+  readonly source?: Source | undefined;
 }
 
 /** The relay posts each message to a service's route. */
@@ -92,9 +92,9 @@ export interface BrokerDestination {
   readonly batchSize: number;
   /**
    * Gives one result for each row, in bounded time. No two rows in flight share an order key.
-   * A rejection counts as an outage.
+   * A rejection counts as an outage. A function that fills a managed broker holds no lease.
    */
-  handOver(rows: readonly Row[], lease: Lease): Promise<Result[]>;
+  handOver(rows: readonly Row[], lease: Lease | undefined): Promise<Result[]>;
 }
 
 export type Result = { readonly kind: "delivered" } | Refusal;
@@ -103,11 +103,13 @@ export interface Refusal {
   /**
    * - `failed`: this message's fault; it spends an attempt.
    * - `rejected`: no retry can help; it becomes a dead letter.
-   * - `outage`: the destination's fault; the lane waits and no attempt is spent.
-   * - `suspect`: an outage if other messages meet the same, and otherwise `failed`.
+   * - `outage`: nothing ran, and no other message would; the lane slows down and no attempt is spent.
+   * - `unclear`: an outage while other messages meet the same and none succeeds, and otherwise `failed`.
+   * - `broken`: the connection broke before an answer, so the receiver may have crashed.
+   * - `running`: another copy is still being handled; no attempt is spent unless that copy hangs.
    * - `busy`: the destination had no room; no attempt is spent, and the lane goes on.
    */
-  readonly kind: "failed" | "rejected" | "outage" | "suspect" | "busy";
+  readonly kind: "failed" | "rejected" | "outage" | "unclear" | "broken" | "running" | "busy";
   readonly error: string;
   /** Milliseconds that the destination asked us to wait. */
   readonly retryAfter?: number | undefined;

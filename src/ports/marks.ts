@@ -19,6 +19,24 @@ export function reportOf(lane: Lane): Lane {
   return { ...lane, name: `report ${lane.name}` };
 }
 
+/** Every owner holds the `working` lease under this token, so that it can free an earlier owner's. */
+export const WORKING_TOKEN = "working";
+
+/** The lease that is held from an owner's first request until it leaves the lane in good order. */
+export function workingOn(lane: Lane): Lane {
+  return { ...lane, name: `working ${lane.name}` };
+}
+
+/** Where the lane's owner keeps the messages that it suspects of a crash or a hang. */
+export function suspectsOf(lane: Lane): Lane {
+  return { ...lane, name: `suspects ${lane.name}` };
+}
+
+/** The lease of the one function call that waits for the lane's next retry. */
+export function retryingIn(lane: Lane): Lane {
+  return { ...lane, name: `retrying ${lane.name}` };
+}
+
 /** A lease's token, which names this process. */
 export function newToken(): string {
   return `${randomUUID()} ${hostname()}:${process.pid}`;

@@ -94,7 +94,7 @@ export function createHandler(
       }
     }
 
-    const turn = await waitForTurn(tryOnce, signal).catch((error: unknown) => {
+    const turn = await waitForTurn(tryOnce, timeout, signal).catch((error: unknown) => {
       if (isGiveUp(error)) {
         refuse(new Problem(422, "GAVE_UP", describeFailure(error), { [GIVE_UP_HEADER]: "1" }));
       }

@@ -13,14 +13,16 @@ const OVERTIME_MS = 30_000;
 const QUEUE_SHARE = 0.1;
 
 /**
- * Tries until no other copy is in the way, holding no connection between tries. Refusing at once
- * would spend the message's attempts while its first copy is about to succeed.
+ * Tries until no other copy is in the way, holding no connection between tries. A broker that
+ * pushes would slow down if it were refused at once. The answer still comes within `timeout`, since
+ * a relay excuses it and does not excuse a time-out.
  */
 export async function waitForTurn(
   attempt: () => Promise<Turn>,
+  timeout: number,
   signal: AbortSignal,
 ): Promise<Turn> {
-  const until = performance.now() + TURN_WAIT_MS;
+  const until = performance.now() + Math.min(TURN_WAIT_MS, timeout / 2);
   for (let pause = 5; ; pause = Math.min(2 * pause, 250)) {
     const turn = await attempt();
     if (turn !== "busy" || performance.now() > until) return turn;

@@ -11,7 +11,7 @@ export interface Courier {
   close(): void;
 }
 
-export function brokerCourier(destination: BrokerDestination, lease: Lease): Courier {
+export function brokerCourier(destination: BrokerDestination, lease: Lease | undefined): Courier {
   return {
     batchSize: destination.batchSize,
     async carry(rows) {

@@ -1,32 +1,26 @@
 import { createHash } from "node:crypto";
 import { type Lane, laneKey } from "../ports/lane.js";
-import type { RelayConnection } from "../ports/relay-connection.js";
+import type { LeaseKeeper } from "./lease-keeper.js";
 
-const MOST_SEATS = 64;
+const MOST_MEMBERS = 64;
 const LOOK_MS = 1000;
 const EAGER_MS = 20;
 
-/** What a share needs of the relay's leases. */
-export interface Holder {
-  holds(lane: Lane): boolean;
-  acquire(lanes: readonly Lane[]): Promise<void>;
-}
-
 export interface FairShareParts {
-  readonly connection: Pick<RelayConnection, "held">;
+  readonly keeper: LeaseKeeper;
   readonly lanes: readonly Lane[];
   /** The length of a lease, in milliseconds. */
   readonly length: number;
-  /** Ends the lane's work and hands its lease back. False if it was too busy to stop now. */
+  /** Ends the lane's work and frees its lease. False if it was too busy to stop now. */
   readonly handOver: (lane: Lane) => Promise<boolean>;
 }
 
 /**
- * Spreads lanes evenly over the relays that run the same ones. Each relay holds a seat, which is a
- * lease like any other, and works out its share from the seats that are taken.
+ * Spreads lanes evenly over the relays that run the same ones. Each relay holds one numbered
+ * *membership* lease, and works out its share from the memberships that are taken.
  */
 export class FairShare {
-  readonly seats: readonly Lane[];
+  readonly memberships: readonly Lane[];
   readonly #parts: FairShareParts;
   readonly #leaving = new Set<Lane>();
   readonly #keptUntil = new Map<Lane, number>();
@@ -36,42 +30,42 @@ export class FairShare {
 
   constructor(parts: FairShareParts) {
     const { lanes } = parts;
-    const kind = createHash("sha256").update(lanes.map(laneKey).sort().join()).digest("hex");
+    const group = createHash("sha256").update(lanes.map(laneKey).sort().join()).digest("hex");
     this.#parts = parts;
-    // No declaration's name has a space.
-    this.seats = lanes.slice(0, MOST_SEATS).map((_, index) => ({
+    // The stored name, which relays of every release must agree on. No declaration's has a space.
+    this.memberships = lanes.slice(0, MOST_MEMBERS).map((_, index) => ({
       ...lanes[0]!,
       kind: "command",
-      name: `seat ${kind.slice(0, 12)} ${index}`,
+      name: `seat ${group.slice(0, 12)} ${index}`,
     }));
   }
 
-  /** Takes or sheds lanes, and gives the milliseconds until it should look again. */
-  async look(holder: Holder): Promise<number> {
-    const { connection, lanes, length } = this.#parts;
+  /** Takes or sheds lanes, and gives the milliseconds until it should do so again. */
+  async balance(isTaken: (lane: Lane) => boolean): Promise<number> {
+    const { keeper, lanes, length } = this.#parts;
+    const { memberships } = this;
     const interval = Math.min(LOOK_MS, length / 4);
-    const taken = new Set((await connection.held([...this.seats, ...lanes])).map(laneKey));
-    const isMine = (lane: Lane): boolean => holder.holds(lane);
-    const isFree = (lane: Lane): boolean => !taken.has(laneKey(lane)) && !isMine(lane);
-    if (!this.seats.some(isMine)) await holder.acquire(this.seats.filter(isFree).slice(0, 1));
+    const isMine = (lane: Lane): boolean => keeper.holds(lane);
+    const isFree = (lane: Lane): boolean => !isTaken(lane) && !isMine(lane);
+    if (!memberships.some(isMine)) await keeper.acquire(memberships.filter(isFree).slice(0, 1));
 
     const now = performance.now();
-    const seated = this.seats.filter((seat) => !isFree(seat));
-    if (seated.length !== this.#relays) [this.#relays, this.#changedAt] = [seated.length, now];
-    const rank = seated.findIndex(isMine);
-    const share = rank < 0 ? 0 : Math.ceil((lanes.length - rank) / seated.length);
+    const members = memberships.filter((membership) => !isFree(membership));
+    if (members.length !== this.#relays) [this.#relays, this.#changedAt] = [members.length, now];
+    const rank = members.findIndex(isMine);
+    const share = rank < 0 ? 0 : Math.ceil((lanes.length - rank) / members.length);
 
     const free = lanes.filter(isFree);
     this.#freeSince = new Map(free.map((lane) => [lane, this.#freeSince.get(lane) ?? now]));
-    // The relay that should take these may be frozen, and its seat lasts a while yet.
+    // The relay that should take these may be frozen, and its membership lasts a while yet.
     const unwanted = free.filter((lane) => now - this.#freeSince.get(lane)! > 1.5 * interval);
     for (const lane of unwanted) this.#keptUntil.set(lane, now + length);
     const lacking = Math.max(0, share - lanes.filter(isMine).length);
-    await holder.acquire([...new Set([...unwanted, ...free.slice(0, lacking)])]);
+    await keeper.acquire([...new Set([...unwanted, ...free.slice(0, lacking)])]);
 
     const staying = lanes.filter((lane) => isMine(lane) && !this.#leaving.has(lane));
     this.#shed(staying, staying.length - share);
-    const isWaiting = rank < 0 ? seated.length < this.seats.length : staying.length < share;
+    const isWaiting = rank < 0 ? members.length < memberships.length : staying.length < share;
     // A lane that is on its way here should not lie idle. One that never comes costs ever fewer looks.
     return isWaiting ? Math.min(interval, EAGER_MS + (now - this.#changedAt) / 20) : interval;
   }

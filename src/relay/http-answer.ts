@@ -20,7 +20,7 @@ export function hiderOf(headers: Access["headers"]): Hide | undefined {
 
 const DELIVERED: Result = { kind: "delivered" };
 // What a load balancer, a gateway or a half-deployed service says to every message alike.
-const OUTAGE_STATUSES = new Set([401, 403, 404, 429, 502, 503, 504]);
+const UNCLEAR_STATUSES = new Set([401, 403, 404, 429, 502, 503, 504]);
 
 export function isSuccess(status: number): boolean {
   return status >= 200 && status < 300;
@@ -39,7 +39,7 @@ export function judgeSuccess(
   if (!isPage) return DELIVERED;
   // Like a 404, for which the page stands in.
   return {
-    kind: "suspect",
+    kind: "unclear",
     error: `HTTP ${status} with a web page, which is no acknowledgement: a catch-all route or a login page answered. Deploy the handler and mount it before that page, or correct the URL.`,
   };
 }
@@ -55,14 +55,20 @@ export function judgeAnswer(
     status < 400 ? "Redirects are not followed: correct the URL." : detailOf(body, status, hide);
   const error = describeError(detail ? `HTTP ${status}: ${detail}` : `HTTP ${status}`);
   if (status === 422 && headers[GIVE_UP_HEADER] === "1") return { kind: "rejected", error };
+  if (status === 409 && isStillRunning(body)) return { kind: "running", error };
   const unavailable = status === 503 ? headers[UNAVAILABLE_HEADER] : undefined;
   if (unavailable === "busy") return { kind: "busy", error };
   if (unavailable === "down") return { kind: "outage", error };
   return {
-    kind: OUTAGE_STATUSES.has(status) ? "suspect" : "failed",
+    kind: UNCLEAR_STATUSES.has(status) ? "unclear" : "failed",
     error,
     retryAfter: parseRetryAfter(headers["retry-after"]),
   };
+}
+
+function isStillRunning(body: Buffer[]): boolean {
+  const problem = parseJson(Buffer.concat(body).toString());
+  return isRecord(problem) && problem.code === "IN_PROGRESS";
 }
 
 function detailOf(body: Buffer[], status: number, hide: Hide | undefined): string {

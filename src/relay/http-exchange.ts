@@ -87,7 +87,7 @@ export class Exchange implements Listener {
     const { url, hide = String } = this.#terms;
     const cause = hide(describeError(error));
     if (this.#isUndecided()) {
-      return this.#finish({ kind: "suspect", error: `${this.#unfinished()} broke off: ${cause}` });
+      return this.#finish({ kind: "unclear", error: `${this.#unfinished()} broke off: ${cause}` });
     }
     if (this.#status) return this.#finish(this.#verdict());
     if (fault === "late") return this.#finish({ kind: "failed", error: `No answer: ${cause}` });
@@ -95,7 +95,7 @@ export class Exchange implements Listener {
       fault === "unconnected"
         ? { kind: "outage", error: `Cannot connect to ${url.origin}: ${cause}` }
         : // The receiver may have stopped, or this very message may have crashed it.
-          { kind: "suspect", error: `The connection broke before an answer: ${cause}` },
+          { kind: "broken", error: `The connection broke before an answer: ${cause}` },
       fault,
     );
   }

@@ -3,21 +3,22 @@ import type { Limits } from "../message/message.js";
 import type { LanePlan, Refusal, Result } from "../ports/broker.js";
 import type { Row } from "../ports/lane.js";
 import type { Logger } from "../ports/logger.js";
-import type { Outcome, RelayConnection } from "../ports/relay-connection.js";
+import type { Outcome } from "../ports/relay-connection.js";
 import { carry } from "../telemetry/carrying.js";
 import { Fates } from "../telemetry/fates.js";
 import { untraced } from "../telemetry/sdk.js";
+import { type Breaker, FIRST_TRY_GAP_MS } from "./breaker.js";
 import type { Courier } from "./courier.js";
+import { Judge, type Try } from "./judge.js";
 import type { Tenure } from "./lease-keeper.js";
-import { OutageDetector } from "./outage-detector.js";
 import { Pacer } from "./pacer.js";
-import { ReadAhead } from "./read-ahead.js";
-import { postpone, probeDelay, spendAttempt } from "./retry-policy.js";
+import type { RowSupply } from "./row-supply.js";
 import { Settler } from "./settler.js";
-import { Alarm, atMost } from "./timing.js";
+import type { SoloGate } from "./solo-gate.js";
+import { ALONE_AFTER, type Suspects } from "./suspects.js";
+import { Alarm, Condition } from "./timing.js";
 import { Trouble } from "./trouble.js";
 
-const VERDICT_WAIT_MS = 2000;
 const NO_RESULT: Refusal = { kind: "outage", error: "The broker gave no result for the message." };
 
 export interface Tally {
@@ -27,91 +28,102 @@ export interface Tally {
 
 export interface LaneParts {
   readonly plan: LanePlan;
-  readonly tenure: Tenure;
-  readonly connection: Pick<RelayConnection, "read" | "settle">;
+  /** Unset where the lane needs no lease. */
+  readonly tenure?: Tenure | undefined;
+  /** Makes its supplies, which call `onChange` when they have more rows or have run dry. */
+  readonly supplies: (onChange: () => void) => RowSupply[];
   readonly courier: Courier;
-  /** Given where it must outlive the runner. */
-  readonly detector?: OutageDetector | undefined;
+  readonly breaker: Breaker;
+  readonly suspects: Suspects;
+  readonly gate: SoloGate;
   readonly limits: Limits;
   readonly logger: Logger;
-  readonly tally: Tally;
+  /** Whether to probe an outage until it ends. Otherwise the lane stalls at the first failed probe. */
+  readonly waitsOutOutages: boolean;
   /** Called when the lane has stored its last outcome, with nothing in flight. */
   readonly onQuiet: () => void;
 }
 
-interface Outage {
-  probes: number;
-  probeAt: number;
-  isProbing: boolean;
-  /** Whether the coming probe is the first test of an outage that may be a few bad messages. */
-  isUntested: boolean;
+/**
+ * - `running`: the only state in which a request starts.
+ * - `paused`: by an operator. It keeps its lease, and holds no rows but those in flight.
+ * - `leaving`: it hands the lane over if its requests end soon, and otherwise goes back.
+ * - `stopping`: its requests have their grace time.
+ * - `ended`: answers no longer count.
+ */
+type State = "running" | "paused" | "leaving" | "stopping" | "ended";
+
+/** A supply, and the outcomes that are on their way back to it. */
+interface Feed {
+  readonly supply: RowSupply;
+  readonly settler: Settler;
 }
 
-/** Delivers one lane for as long as one lease lasts. */
+/** The rows of one request, from when they are taken until their outcomes are known. */
+interface Job {
+  readonly feed: Feed;
+  readonly rows: readonly Row[];
+  /** Set where it goes alone. */
+  onEnd?: () => void;
+}
+
+/** The delivery loop of one lane. A relay, `drain()`, a function's call and the test kit all run it. */
 export class LaneRunner {
+  readonly plan: LanePlan;
+  readonly tally: Tally = { delivered: 0, failed: 0 };
   readonly #parts: LaneParts;
-  readonly #fields: object;
-  readonly #fates: Fates;
-  readonly #rows: ReadAhead;
-  readonly #settler: Settler;
+  readonly #feeds: Feed[];
+  readonly #judge: Judge;
   readonly #pacer: Pacer;
+  readonly #fates: Fates;
   readonly #trouble: Trouble;
-  readonly #detector: OutageDetector;
+  readonly #changes = new Condition();
   readonly #alarm = new Alarm(() => this.#pump());
-  readonly #wake = (): void => {
-    this.#rows.wake();
-    // A full read-ahead reads nothing, so nothing else would restart a lane whose renewal was late.
-    this.#pump();
-  };
-  /** Dead letters that are not stored yet. A stale owner's never will be. */
-  readonly #dying = new Map<string, { row: Row; error: string }>();
-  #inFlight = 0;
-  #outage: Outage | undefined;
-  /** A failure that is not stored yet, since the next result may show that it was an outage. */
-  #undecided: { row: Row; refusal: Refusal; decideAt: number } | undefined;
-  /** What that failure counts as if no result comes to tell. */
-  #defaultVerdict: "outage" | "own-fault" = "own-fault";
-  readonly #onLanded: (() => void)[] = [];
-  readonly #onStored: (() => void)[] = [];
-  #state: "running" | "holding" | "stopping" | "ended" = "running";
+  /** Suspects that wait for their mark or their turn alone. */
+  readonly #held = new Set<Job>();
+  /** Those of them that are marked, and start next. */
+  readonly #marked: Job[] = [];
+  readonly #inFlight = new Set<Job>();
+  #state: State = "paused";
+  #isPaused = true;
+  /** Set while the lane takes no row, because it reads or writes its suspects. */
+  #isMarking = false;
+  #stalledBy: string | undefined;
 
+  /** It begins paused: call `setPaused`. */
   constructor(parts: LaneParts) {
-    const { plan, tenure, connection, logger } = parts;
-    const { lane } = plan;
-    const token = plan.leaseStore === plan.store ? tenure.lease.token : undefined;
+    const { plan, tenure, breaker, suspects, logger } = parts;
+    const fields = { service: plan.lane.service, lane: plan.lane.name };
+    this.plan = plan;
     this.#parts = parts;
-    this.#fields = { service: lane.service, lane: lane.name };
-    this.#fates = new Fates(logger, lane);
-    this.#detector = parts.detector ?? new OutageDetector();
+    this.#judge = new Judge(plan.flow, breaker, suspects);
     this.#pacer = new Pacer(plan.flow.ratePerSecond, performance.now());
-    this.#trouble = new Trouble(logger, this.#fields, "Delivery");
-    this.#rows = new ReadAhead({
-      read: (request) => connection.read(lane, request),
-      payloadBytes: parts.limits.payloadBytes,
-      trouble: new Trouble(logger, this.#fields, "Reading the lane"),
-      onRead: () => this.#pump(),
-    });
-    this.#settler = new Settler({
-      settle: (outcomes) => connection.settle(lane, outcomes, token),
-      trouble: new Trouble(logger, this.#fields, "Storing outcomes"),
-      onSettled: (outcomes) => this.#release(outcomes),
-      onLeaseLost: () => tenure.forfeit(),
-    });
+    this.#fates = new Fates(logger, plan.lane);
+    this.#trouble = new Trouble(logger, fields, "Delivery");
+    this.#feeds = parts
+      .supplies(() => this.#pump())
+      .map((supply) => ({
+        supply,
+        settler: new Settler({
+          settle: (outcomes) => supply.settle(outcomes),
+          trouble: new Trouble(logger, fields, "Storing outcomes"),
+          onDeath: (row, { attempts, error }) => this.#fates.died(row, attempts, error),
+          onSettled: () => {
+            this.#pump();
+            if (this.#isQuiet) parts.onQuiet();
+          },
+          onLeaseLost: () => tenure?.forfeit(),
+        }),
+      }));
   }
 
-  /** Whether the destination is away, so that the lane only probes it. */
   get isInOutage(): boolean {
-    return this.#outage !== undefined;
+    return this.#parts.breaker.isOutage;
   }
 
-  /** Whether the lane is only waiting for its destination to come back. */
-  get isStalled(): boolean {
-    return this.#outage !== undefined && !this.#outage.isUntested && this.#inFlight === 0;
-  }
-
-  /** Milliseconds until an outage's next probe. */
-  get nextProbeIn(): number {
-    return Math.max(0, (this.#outage?.probeAt ?? 0) - performance.now());
+  /** The error of the outage that it does not wait out, if it has met one. */
+  get stalledBy(): string | undefined {
+    return this.#stalledBy;
   }
 
   /** Milliseconds that the next owner must wait, for the rate to hold across the two. */
@@ -119,195 +131,256 @@ export class LaneRunner {
     return this.#pacer.wait(performance.now());
   }
 
+  /** Whether it has work under way, or may yet get some that was sent before the time `since`. */
+  isBusy(since: number): boolean {
+    if (!this.#isQuiet) return true;
+    if (this.#stalledBy !== undefined) return false;
+    return this.#feeds.some(({ supply }) => supply.size > 0 || supply.mayHaveMore(since));
+  }
+
+  /** Says that the store may have new rows, or that whatever held the lane back may have passed. */
   wake(): void {
     // Whoever wakes the lane may be a request, whose trace must not become the lane's.
     untraced(this.#wake);
   }
 
-  /** Starts nothing more, gives requests in flight `grace`, and cuts off the rest. */
-  async land(grace: number): Promise<void> {
+  /** Starts what it may, without asking the store. */
+  resume(): void {
+    this.#pump();
+  }
+
+  setPaused(isPaused: boolean): void {
+    this.#isPaused = isPaused;
+    if (this.#state === "running" || this.#state === "paused") this.#followPause();
+  }
+
+  /** Stops with nothing cut off if what is in flight ends within `ms`. Otherwise it carries on. */
+  async tryToLeave(ms: number): Promise<boolean> {
+    if (this.#state !== "running" && this.#state !== "paused") return false;
+    this.#state = "leaving";
+    const hasLanded = await this.#changes.until(() => this.#inFlight.size === 0, ms);
+    if (this.#state !== "leaving") return false;
+    if (hasLanded) await this.stop(0).then(() => this.flush());
+    else this.#followPause();
+    return hasLanded;
+  }
+
+  /** Starts nothing more, gives requests in flight `grace`, and cuts off the rest at no cost to them. */
+  async stop(grace: number): Promise<void> {
     if (this.#state === "stopping" || this.#state === "ended") return;
     this.#state = "stopping";
-    // The rows that would have told an outage from a message's own fault go to the next owner.
-    if (this.#rows.size > 0) this.#defaultVerdict = "outage";
-    this.#rows.stop();
-    if (this.#inFlight > 0) await this.#awaitLanding(grace);
-    this.#decide(this.#defaultVerdict);
-    this.#inFlight = 0;
-    this.#state = "ended";
-    this.#parts.courier.close();
+    const stopping = this.#feeds.map(({ supply }) => supply.stop());
+    this.#putBackHeld();
+    await this.#changes.until(() => this.#inFlight.size === 0, grace);
+    this.#end();
+    await Promise.all(stopping);
   }
 
-  /** Lands if what is in flight ends within `ms`. Otherwise it carries on, and gives false. */
-  async tryToLand(ms: number): Promise<boolean> {
-    if (this.#state !== "running") return false;
-    this.#state = "holding";
-    if (this.#inFlight > 0) await this.#awaitLanding(ms);
-    if (this.#state !== "holding") return false;
-    if (this.#inFlight === 0) return this.land(0).then(() => true);
-    this.#state = "running";
-    this.#pump();
-    return false;
+  /** After `stop`: resolves once every outcome is stored and the rest is given back, or at `abandon`. */
+  async flush(): Promise<void> {
+    for (const { settler } of this.#feeds) settler.flush();
+    await this.#changes.until(() => this.#feeds.every(({ settler }) => settler.isEmpty));
+    await Promise.all([
+      ...this.#feeds.map(({ supply }) => supply.close()),
+      this.#parts.suspects.save(),
+    ]);
   }
 
-  /** Resolves once every outcome so far is stored, or the lane is abandoned. */
-  async store(): Promise<void> {
-    if (this.#settler.isEmpty || this.#settler.isStopped) return;
-    this.#settler.flush();
-    await new Promise<void>((resolve) => this.#onStored.push(resolve));
-  }
-
-  /** Ends at once, and writes nothing more. */
+  /** Ends at once, and stores no more outcomes. */
   abandon(): void {
+    for (const { supply, settler } of this.#feeds) {
+      settler.stop();
+      void supply.close();
+    }
+    this.#putBackHeld();
+    this.#end();
+  }
+
+  readonly #wake = (): void => {
+    if (this.#state === "running") for (const { supply } of this.#feeds) supply.wake();
+    this.#pump();
+  };
+
+  get #isQuiet(): boolean {
+    const hasJobs = this.#inFlight.size + this.#held.size > 0 || this.#isMarking;
+    return !hasJobs && this.#feeds.every(({ settler }) => settler.isEmpty);
+  }
+
+  #followPause(): void {
+    this.#state = this.#isPaused ? "paused" : "running";
+    if (!this.#isPaused) return this.wake();
+    for (const { supply } of this.#feeds) supply.suspend();
+    this.#putBackHeld();
+  }
+
+  #putBackHeld(): void {
+    for (const job of this.#held) {
+      job.feed.supply.putBack(job.rows[0]!);
+      this.#finish(job);
+    }
+    this.#held.clear();
+    this.#marked.length = 0;
+  }
+
+  #end(): void {
     this.#state = "ended";
-    this.#undecided = undefined;
-    this.#rows.stop();
-    this.#settler.stop();
+    for (const job of this.#inFlight) this.#finish(job);
     this.#alarm.clear();
     this.#parts.courier.close();
-    callAll(this.#onLanded);
-    callAll(this.#onStored);
-  }
-
-  #awaitLanding(ms: number): Promise<void> {
-    return atMost(ms, new Promise<void>((resolve) => this.#onLanded.push(resolve)));
+    this.#changes.check();
   }
 
   #pump(): void {
-    if (this.#state === "running") while (this.#mayStart()) this.#start();
-
-    if (this.#undecided) {
-      const wait = this.#undecided.decideAt - performance.now();
-      if (wait <= 0 || (this.#inFlight === 0 && this.#rows.isDry))
-        this.#decide(this.#defaultVerdict);
-      else this.#alarm.setIn(wait);
+    while (this.#mayStart() && this.#startNext());
+    for (const { supply, settler } of this.#feeds) {
+      if (supply.needsOutcomes(settler.size)) settler.flush();
+      else if (supply.size === 0) settler.flushIfRested();
     }
-    // A queue gives no more until some of what it gave is settled.
-    const isStarved = this.#parts.plan.queue !== undefined && this.#rows.size === 0;
-    if (isStarved || this.#rows.needsOutcomes(this.#settler.size)) this.#settler.flush();
-    else if (this.#rows.size === 0) this.#settler.flushIfRested();
-    if (this.#inFlight === 0) callAll(this.#onLanded);
-    if (this.#settler.isEmpty) callAll(this.#onStored);
+    this.#changes.check();
   }
 
   #mayStart(): boolean {
-    const { plan, tenure } = this.#parts;
-    if (this.#rows.size === 0 || this.#inFlight >= plan.flow.concurrency) return false;
-    if (this.#settler.isFull || this.#outage?.isProbing) return false;
+    const { tenure, breaker, gate } = this.#parts;
+    if (this.#state !== "running" || this.#inFlight.size >= this.plan.flow.concurrency)
+      return false;
+    const next = this.#marked[0];
+    if (!gate.isOpen && !next?.onEnd) return false;
+    if (!next && !this.#hasRows) return false;
     const now = performance.now();
     // Checked for every start: a process that was frozen wakes here before any timer has run.
-    if (now >= tenure.endsAt) return false;
-    const wait = Math.max(this.#pacer.wait(now), (this.#outage?.probeAt ?? now) - now);
+    if (tenure && now >= tenure.endsAt) return false;
+    const wait = Math.max(this.#pacer.wait(now), next ? 0 : breaker.wait(now));
     if (wait > 0) this.#alarm.setIn(wait);
     return wait <= 0;
   }
 
-  #start(): void {
-    const rows = this.#nextRows().filter((row) => {
-      const error = whyUnsendable(row, this.#parts.limits);
-      if (error === undefined) return true;
-      this.#parts.tally.failed++;
-      this.#charge(row, { kind: "rejected", error });
-      return false;
-    });
-    if (rows.length === 0) return;
+  get #hasRows(): boolean {
+    if (this.#isMarking || this.#stalledBy !== undefined) return false;
+    return this.#feeds.some(hasRows);
+  }
 
-    const start = this.#detector.nextStart();
-    const outage = this.#outage;
-    if (outage) outage.isProbing = true;
-    this.#inFlight++;
-    this.#pacer.spend(performance.now(), rows.length);
-    void carry(this.#parts.plan, this.#parts.courier, rows).then((results) => {
-      if (this.#state === "ended") return;
-      this.#inFlight--;
-      const isProbe = outage !== undefined && outage === this.#outage;
-      rows.forEach((row, index) => this.#judge(row, results[index] ?? NO_RESULT, start, isProbe));
+  /** False if there is nothing to start just now. */
+  #startNext(): boolean {
+    const { breaker, suspects, gate } = this.#parts;
+    if (this.#marked.length > 0) return this.#send(this.#marked.shift()!);
+    if (!suspects.isLoaded) return this.#whileMarking(suspects.load());
+    const job = breaker.isSlowed ? this.#takeProbe() : this.#take();
+    const row = job?.rows[0];
+    if (!job || !row) return job !== undefined;
+    // A probe mostly meets the outage, and must not hold up other lanes for that.
+    if (breaker.isSlowed || !suspects.needsMark(row)) return this.#send(job);
+
+    this.#held.add(job);
+    if (suspects.crashesOf(row) < ALONE_AFTER) return this.#whileMarking(this.#mark(job));
+    const request = async (): Promise<void> => {
+      const ended = new Promise<void>((resolve) => (job.onEnd = resolve));
+      await this.#mark(job);
+      this.#pump();
+      await ended;
+      // While its mark stands, the crash of another request would count against it.
+      await suspects.save();
+    };
+    gate.runAlone(() => this.#held.has(job), request);
+    return true;
+  }
+
+  #whileMarking(work: Promise<void>): false {
+    this.#isMarking = true;
+    void work.then(() => ((this.#isMarking = false), this.#pump()));
+    return false;
+  }
+
+  async #mark(job: Job): Promise<void> {
+    await this.#parts.suspects.mark(job.rows[0]!);
+    if (this.#held.has(job)) this.#marked[job.onEnd ? "unshift" : "push"](job);
+  }
+
+  #take(): Job {
+    // Supplies take turns.
+    if (this.#feeds.length > 1) this.#feeds.push(this.#feeds.shift()!);
+    const feed = this.#feeds.find(hasRows)!;
+    return this.#jobOf(feed, feed.supply.take(this.#parts.courier.batchSize));
+  }
+
+  /** A run of bad messages looks like an outage. A message from far behind them tells the two apart. */
+  #takeProbe(): Job | undefined {
+    const { breaker } = this.#parts;
+    // Stored rows go first, so that a broker's backlog stays where it is.
+    const feeds = this.#feeds
+      .filter(hasRows)
+      .sort((a, b) => +a.supply.isPulled - +b.supply.isPulled);
+    if (breaker.mayRetry(performance.now()))
+      return this.#jobOf(feeds[0]!, feeds[0]!.supply.take(1));
+    for (const feed of feeds) {
+      const rows = feed.supply.takeNewest((row) => breaker.isUntried(row));
+      if (rows.length > 0) return this.#jobOf(feed, rows);
+    }
+    this.#alarm.setIn(FIRST_TRY_GAP_MS);
+    return undefined;
+  }
+
+  /** Settles the rows that must not be sent, and leaves them out. */
+  #jobOf(feed: Feed, taken: readonly Row[]): Job {
+    const rows = taken.filter((row) => {
+      const outcome = this.#judge.refuse(row, whyUnsendable(row, this.#parts.limits));
+      if (outcome) this.#record(feed, row, outcome);
+      return !outcome;
+    });
+    return { feed, rows };
+  }
+
+  #send(job: Job): true {
+    const { breaker, gate, courier } = this.#parts;
+    const [now, isProbe] = [performance.now(), breaker.isSlowed];
+    const isAmidUnclear = isProbe && !breaker.isDown;
+    const request: Try = { start: breaker.start(now), isAlone: !!job.onEnd, isAmidUnclear };
+    if (this.#held.size > 0) this.#held.delete(job);
+    this.#inFlight.add(job);
+    gate.count(1);
+    this.#pacer.spend(now, job.rows.length);
+    void carry(this.plan, courier, job.rows).then((results) => {
+      if (!this.#inFlight.has(job)) return;
+      const isOnly = job.rows.length === 1 && this.#isOnlyMessage();
+      job.rows.forEach((row, index) => {
+        const result = results[index] ?? NO_RESULT;
+        this.#record(job.feed, row, this.#judge.outcomeOf(row, result, request, isOnly));
+        this.#followBreaker(row, result, isProbe);
+      });
+      this.#finish(job);
       this.#pump();
     });
+    return true;
   }
 
-  #nextRows(): Row[] {
-    if (!this.#outage) return this.#rows.take(this.#parts.courier.batchSize);
-    if (!this.#detector.isInDoubt) return this.#rows.take(1);
-    // A run of bad messages looks like an outage. A probe from far behind it tells them apart.
-    return this.#rows.takeNewest((row) => !this.#detector.hasFailed(row.position));
+  #isOnlyMessage(): boolean {
+    if (this.#inFlight.size + this.#held.size > 1) return false;
+    // A lane that is coming to rest has let go of the rows that would tell.
+    return this.#state === "running" && !this.#feeds.some(hasRows);
   }
 
-  #judge(row: Row, result: Result, start: number, isProbe: boolean): void {
-    this.#parts.tally[result.kind === "delivered" ? "delivered" : "failed"]++;
-    if (result.kind === "busy" && !isProbe) return this.#postpone(row, result);
-    if (result.kind === "outage" || result.kind === "busy")
-      return this.#excuse(row, result, isProbe);
-    if (result.kind === "suspect") {
-      const verdict = this.#detector.suspect(row.position, start);
-      if (verdict === "outage" || this.#outage) return this.#excuse(row, result, isProbe);
-      if (verdict === "past") return this.#postpone(row, result);
-      if (verdict === "own-fault") return this.#charge(row, result);
-      this.#decide("own-fault");
-      this.#undecided = { row, refusal: result, decideAt: performance.now() + VERDICT_WAIT_MS };
-      return;
-    }
-
-    if (this.#detector.answered(row.position, start)) {
-      this.#decide("own-fault");
-      if (this.#outage) this.#rows.stopSkipping();
-      this.#outage = undefined;
-      this.#trouble.clear();
-    }
-    if (result.kind === "delivered")
-      this.#settler.add({ kind: "delivered", position: row.position });
-    else this.#charge(row, result);
+  #finish(job: Job): void {
+    this.#parts.suspects.unmark(job.rows[0]!);
+    if (this.#inFlight.delete(job)) this.#parts.gate.count(-1);
+    job.onEnd?.();
   }
 
-  #decide(verdict: "outage" | "own-fault"): void {
-    if (!this.#undecided) return;
-    const { row, refusal } = this.#undecided;
-    this.#undecided = undefined;
-    // A detector that is shared may have seen the outage in another batch.
-    if (verdict === "own-fault" && !this.#detector.isOutage) this.#charge(row, refusal);
-    else this.#postpone(row, refusal);
+  #record({ settler }: Feed, row: Row, outcome: Outcome): void {
+    this.tally[outcome.kind === "delivered" ? "delivered" : "failed"]++;
+    if (outcome.kind === "retry" && outcome.attempts > row.attempts)
+      this.#fates.deliveryFailed(row, outcome.attempts, outcome.error);
+    settler.add(row, outcome);
   }
 
-  #charge(row: Row, refusal: Refusal): void {
-    const outcome = spendAttempt(row, refusal, this.#parts.plan.flow);
-    if (outcome.kind === "dead") this.#dying.set(row.position, { row, error: refusal.error });
-    else this.#fates.deliveryFailed(row, row.attempts + 1, refusal.error);
-    this.#settler.add(outcome);
-  }
-
-  #postpone(row: Row, refusal: Refusal): void {
-    this.#settler.add(postpone(row, refusal, this.#parts.plan.flow));
-  }
-
-  #excuse(row: Row, refusal: Refusal, isProbe: boolean): void {
-    const { flow } = this.#parts.plan;
-    this.#decide("outage");
-    this.#postpone(row, refusal);
-    this.#trouble.report(refusal.error, row);
-    if (this.#outage && !isProbe) return;
-    // A long run of bad messages can fill the buffer, so the next probe comes from further on.
-    if (isProbe && refusal.kind === "suspect") this.#rows.skipAhead();
-    const probes = (this.#outage?.probes ?? 0) + 1;
-    const probeAt = performance.now() + probeDelay(probes, refusal, flow);
-    const isUntested = probes === 1 && refusal.kind === "suspect" && !refusal.retryAfter;
-    this.#outage = { probes, probeAt, isProbing: false, isUntested };
-  }
-
-  #release(outcomes: readonly Outcome[]): void {
-    let mayBeMore = false;
-    for (const { position, kind } of outcomes) {
-      if (this.#rows.release(position, kind === "delivered") || kind === "retry") mayBeMore = true;
-      if (kind !== "dead") continue;
-      const { row, error } = this.#dying.get(position)!;
-      this.#fates.died(row, row.attempts + 1, error);
-      this.#dying.delete(position);
-    }
-    if (mayBeMore) this.#rows.wake();
-    this.#pump();
-    if (this.#inFlight === 0 && this.#settler.isEmpty) this.#parts.onQuiet();
+  #followBreaker(row: Row, result: Result, isProbe: boolean): void {
+    const { breaker, waitsOutOutages } = this.#parts;
+    if (!breaker.isSlowed) this.#stalledBy = undefined;
+    if (!breaker.isOutage) return this.#trouble.clear();
+    if (result.kind === "delivered" || !breaker.isSlowed) return;
+    this.#trouble.report(result.error, row);
+    if (!waitsOutOutages && (isProbe || breaker.isDown)) this.#stalledBy = result.error;
   }
 }
 
-function callAll(waiting: (() => void)[]): void {
-  while (waiting.length > 0) waiting.pop()!();
+function hasRows({ supply, settler }: Feed): boolean {
+  return supply.size > 0 && !settler.isFull;
 }

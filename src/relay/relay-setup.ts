@@ -23,6 +23,6 @@ export interface RelaySetup {
   readonly logger: Logger;
   /** How long inbox records are kept, in milliseconds. */
   readonly inboxKeep: number;
-  /** Makes what takes a lane's rows to its destination, whether a route or a broker. */
-  courierFor(plan: LanePlan, holding: Holding): Courier;
+  /** Makes what takes a lane's rows to its destination, whether a route or a broker. Some lanes need no lease. */
+  courierFor(plan: LanePlan, holding: Holding | undefined): Courier;
 }

@@ -4,8 +4,10 @@ import { kindOf } from "../contracts/ownership.js";
 import { laneKey } from "../ports/lane.js";
 import { leasesIn } from "../ports/look-up.js";
 import { orphanProblem, registeredOrphans } from "../ports/orphans.js";
+import type { RelayConnection } from "../ports/relay-connection.js";
+import type { Store } from "../ports/store.js";
 import { storeBackoff } from "./backoff.js";
-import { RelayEngine } from "./relay-engine.js";
+import { connect, disconnect, pruneOnce, RelayEngine } from "./relay-engine.js";
 import type { RelaySetup } from "./relay-setup.js";
 import { atMost, Repeater, restAfter } from "./timing.js";
 import { Trouble } from "./trouble.js";
@@ -14,7 +16,8 @@ const POLL_MS = 250;
 // With wake-ups, a poll finds only what a plain INSERT wrote or a crashed producer did not announce.
 const LISTENING_POLL_MS = 500;
 const STANDBY_MS = 500;
-const QUEUE_WAIT_MS = 20_000;
+const PULL_WAIT_MS = 20_000;
+const SHORTEST_HOLD_MS = 3000;
 const ORPHANS_MS = 2000;
 const PRUNE_MS = 5000;
 const PRUNE_REST_MS = 10;
@@ -39,47 +42,64 @@ export async function startRelay(setup: RelaySetup, options: RelayOptions = {}):
   const lease = parseDuration(options.lease ?? "10s", "lease", { min: 100, max: LONGEST_WAIT });
   const grace = parseDuration(options.grace ?? "8s", "grace", { max: LONGEST_WAIT });
 
-  const engine = await RelayEngine.open(narrowed(setup, options.only));
+  const own = narrowed(setup, options.only);
+  const { service, logger, binding } = own;
+  const connections = await connect(own);
+  const engine = new RelayEngine(own, connections, {
+    assignments: binding.lanes.map((plan) => ({ plan, isLeased: true })),
+    lease,
+    standbyInterval: STANDBY_MS,
+    isSharing: true,
+    pull: { hold: Math.max(lease, SHORTEST_HOLD_MS), wait: PULL_WAIT_MS },
+    waitsOutOutages: true,
+  });
+  const chores: Repeater[] = [];
+  let stopping: Promise<void> | undefined;
+  function stop(): Promise<void> {
+    for (const repeater of chores) void repeater.stop();
+    return (stopping ??= engine.stop(grace).finally(() => disconnect(connections)));
+  }
+
+  async function watch(store: Store, connection: RelayConnection): Promise<void> {
+    const polling = chore(own, "Polling", async () => {
+      const startedAt = performance.now();
+      const plans = engine.runners.map(({ plan }) => plan).filter((plan) => plan.store === store);
+      await engine.poll(
+        store,
+        plans.map(({ lane }) => lane),
+      );
+      const interval = connection.isListening?.() ? LISTENING_POLL_MS : POLL_MS;
+      return Math.max(interval, restAfter(startedAt));
+    });
+    chores.push(polling);
+    function onHint(key?: string): void {
+      if (key !== undefined) return engine.runnerOf(key)?.wake();
+      void polling.run();
+      engine.nudge();
+    }
+    await connection.watch(onHint, new Trouble(logger, { service }, "Listening for new messages"));
+  }
+
   // Its lanes may not need the hub, so a hub that is away must not keep it from starting.
   await atMost(
     ORPHANS_MS,
     warnOfOrphans(setup).catch(() => {}),
   );
-  const watches: Promise<void>[] = [];
-  const chores = engine.stores.map((store) => {
-    const polling = chore(setup, "Polling", async () => {
-      const startedAt = performance.now();
-      await engine.poll(store, "held");
-      const interval = engine.isListeningTo(store) ? LISTENING_POLL_MS : POLL_MS;
-      return Math.max(interval, restAfter(startedAt));
-    });
-    watches.push(engine.watch(store, () => void polling.run()));
-    return polling;
-  });
-  await Promise.all(watches).catch(async (error: unknown) => {
-    for (const repeater of chores) void repeater.stop();
-    await engine.stop(0);
-    throw error;
-  });
+  const stores = new Set(binding.lanes.map((plan) => plan.store));
+  await Promise.all([...stores].map((store) => watch(store, connections.get(store)!))).catch(
+    (error: unknown) => stop().then(() => Promise.reject(error as Error)),
+  );
   const pruneInterval = Math.min(PRUNE_MS, Math.max(POLL_MS, setup.inboxKeep));
   chores.push(
-    chore(setup, "Pruning", async () => ((await engine.prune()) ? PRUNE_REST_MS : pruneInterval)),
+    chore(own, "Pruning", async () => {
+      // A relay that stands by leaves it to the owners, and so needs no connection for it.
+      const isStandingBy = binding.lanes.length > 0 && engine.runners.length === 0;
+      return !isStandingBy && (await pruneOnce(own, connections)) ? PRUNE_REST_MS : pruneInterval;
+    }),
   );
-  await engine.start({
-    lease,
-    standbyInterval: STANDBY_MS,
-    queueWait: QUEUE_WAIT_MS,
-    isSharing: true,
-  });
+  await engine.start();
   for (const repeater of chores) void repeater.run();
-
-  let stopping: Promise<void> | undefined;
-  return {
-    stop() {
-      for (const repeater of chores) void repeater.stop();
-      return (stopping ??= engine.stop(grace));
-    },
-  };
+  return { stop };
 }
 
 async function warnOfOrphans(setup: RelaySetup): Promise<void> {

@@ -1,8 +1,7 @@
-import { boxOf } from "../ports/lane.js";
+import { boxOf, type Lane } from "../ports/lane.js";
 import type { Operations } from "../ports/operations.js";
-import type { Outcome, RelayConnection } from "../ports/relay-connection.js";
-
-type Source = Pick<RelayConnection, "read" | "settle">;
+import type { Outcome } from "../ports/relay-connection.js";
+import type { LaneTable } from "./stored-rows.js";
 
 const ROWS_AT_ONCE = 16;
 
@@ -10,13 +9,17 @@ const ROWS_AT_ONCE = 16;
  * A `settle` whose reply was lost is tried again. If it had been applied, and an operator has
  * replayed its dead letter since, the repeat would kill the message again. So it is left out.
  */
-export function sparingReplays(connection: Source, operations: Operations | undefined): Source {
-  if (!operations) return connection;
+export function sparingReplays(
+  table: LaneTable,
+  lane: Lane,
+  operations: Operations | undefined,
+): LaneTable {
+  if (!operations) return table;
   /** Deaths that may or may not be stored, with the time of their first try. */
   const doubted = new Map<Outcome, number>();
   return {
-    read: (lane, request) => connection.read(lane, request),
-    async settle(lane, outcomes, token) {
+    read: (request) => table.read(request),
+    async settle(outcomes) {
       const startedAt = performance.now();
       const scope = { service: lane.service, box: boxOf(lane) };
       const stored = new Set<Outcome>();
@@ -33,7 +36,7 @@ export function sparingReplays(connection: Source, operations: Operations | unde
       }
       const rest = stored.size === 0 ? outcomes : outcomes.filter((each) => !stored.has(each));
       try {
-        const isOwner = rest.length === 0 || (await connection.settle(lane, rest, token));
+        const isOwner = rest.length === 0 || (await table.settle(rest));
         doubted.clear();
         return isOwner;
       } catch (error) {

@@ -1,16 +1,13 @@
 import type { Lane } from "../ports/lane.js";
-import type { Operations } from "../ports/operations.js";
-import type { HeldLane } from "./held-lane.js";
 import { entryOf, type LaneReport, reportOf } from "../ports/marks.js";
+import type { Operations } from "../ports/operations.js";
+import type { OwnedLane } from "./lane-assembly.js";
+import type { LaneRunner } from "./lane-runner.js";
+import { Repeater } from "./timing.js";
 
-export const REPORT_MS = 1000;
+const REPORT_MS = 1000;
 const SAMPLES = 10;
 const VALID_MS = 10_000;
-
-interface Sample {
-  readonly at: number;
-  readonly delivered: number;
-}
 
 /**
  * Tells other processes how a relay's lanes in one store are doing: in one write a second at most,
@@ -18,28 +15,33 @@ interface Sample {
  */
 export class Reporter {
   readonly #operations: Operations;
-  readonly #samples = new WeakMap<HeldLane, Sample[]>();
+  readonly #owned: ReadonlyMap<string, OwnedLane>;
+  readonly #samples = new WeakMap<LaneRunner, { at: number; delivered: number }[]>();
+  // A lost report costs only a figure, and the leases say so when the store is away.
+  readonly #rounds = new Repeater(() => this.#report().then(again, again));
   #last: { lane: Lane; text: string; at: number } | undefined;
 
-  constructor(operations: Operations) {
+  constructor(operations: Operations, owned: ReadonlyMap<string, OwnedLane>) {
     this.#operations = operations;
+    this.#owned = owned;
   }
 
-  /** Notes a lane's count so far, from which its rate is measured. */
-  sample(held: HeldLane): Sample[] {
-    const now = { at: performance.now(), delivered: held.parts.tally.delivered };
-    const samples = [...(this.#samples.get(held) ?? []).slice(-SAMPLES), now];
-    this.#samples.set(held, samples);
-    return samples;
+  start(): void {
+    this.#rounds.runWithin(REPORT_MS);
   }
 
-  async report(held: readonly HeldLane[]): Promise<void> {
-    const entries = held.flatMap((each) => {
-      const { lane, token } = each.parts.tenure.lease;
-      const report = this.#reportOn(each);
-      return report.perSecond > 0 || report.isInOutage ? [[entryOf(lane, token), report]] : [];
+  stop(): Promise<void> {
+    return this.#rounds.stop();
+  }
+
+  async #report(): Promise<void> {
+    const leased = [...this.#owned.values()].filter(({ tenure }) => tenure);
+    const entries = leased.flatMap(({ runner, tenure }) => {
+      const report = this.#reportOn(runner);
+      const name = entryOf(runner.plan.lane, tenure!.lease.token);
+      return report.perSecond > 0 || report.isInOutage ? [[name, report]] : [];
     });
-    const lanes = held.map(({ parts }) => parts.plan.lane);
+    const lanes = leased.map(({ runner }) => runner.plan.lane);
     const lane = lanes.find((each) => each === this.#last?.lane) ?? lanes[0];
     const [text, at] = [JSON.stringify(Object.fromEntries(entries)), performance.now()];
     const isStale = this.#last && entries.length > 0 && at - this.#last.at > VALID_MS / 2;
@@ -48,11 +50,15 @@ export class Reporter {
     this.#last = { lane, text, at };
   }
 
-  #reportOn(held: HeldLane): LaneReport {
-    const samples = this.sample(held);
-    const [first, last] = [samples[0]!, samples.at(-1)!];
-    const rate =
-      (1000 * (last.delivered - first.delivered)) / Math.max(REPORT_MS, last.at - first.at);
-    return { perSecond: Number(rate.toPrecision(3)), isInOutage: held.runner?.isInOutage ?? false };
+  #reportOn(runner: LaneRunner): LaneReport {
+    const last = { at: performance.now(), delivered: runner.tally.delivered };
+    // A new runner began at 0, within the last round.
+    const earlier = this.#samples.get(runner) ?? [{ at: last.at - REPORT_MS, delivered: 0 }];
+    const samples = [...earlier.slice(-SAMPLES), last];
+    this.#samples.set(runner, samples);
+    const rate = (1000 * (last.delivered - samples[0]!.delivered)) / (last.at - samples[0]!.at);
+    return { perSecond: Number(rate.toPrecision(3)), isInOutage: runner.isInOutage };
   }
 }
+
+const again = (): number => REPORT_MS;

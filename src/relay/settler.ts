@@ -1,3 +1,4 @@
+import type { Row } from "../ports/lane.js";
 import type { Outcome } from "../ports/relay-connection.js";
 import { storeBackoff } from "./backoff.js";
 import { Alarm } from "./timing.js";
@@ -11,7 +12,9 @@ export interface SettlerParts {
   /** False means that the lease has passed on. */
   readonly settle: (outcomes: readonly Outcome[]) => Promise<boolean>;
   readonly trouble: Trouble;
-  readonly onSettled: (outcomes: readonly Outcome[]) => void;
+  /** Called once a dead letter is stored. A stale owner's never is. */
+  readonly onDeath: (row: Row, outcome: Extract<Outcome, { kind: "dead" }>) => void;
+  readonly onSettled: () => void;
   readonly onLeaseLost: () => void;
 }
 
@@ -19,6 +22,7 @@ export interface SettlerParts {
 export class Settler {
   readonly #parts: SettlerParts;
   readonly #alarm = new Alarm(() => this.flush());
+  readonly #dying = new Map<Outcome, Row>();
   #waiting: Outcome[] = [];
   #isWriting = false;
   #isUrgent = false;
@@ -34,10 +38,6 @@ export class Settler {
     return this.#waiting.length;
   }
 
-  get isStopped(): boolean {
-    return this.#isStopped;
-  }
-
   get isEmpty(): boolean {
     return this.#waiting.length === 0;
   }
@@ -47,8 +47,9 @@ export class Settler {
     return this.#waiting.length >= MAX_UNSETTLED;
   }
 
-  add(outcome: Outcome): void {
+  add(row: Row, outcome: Outcome): void {
     if (this.#isStopped) return;
+    if (outcome.kind === "dead") this.#dying.set(outcome, row);
     const count = this.#waiting.push(outcome);
     if (count === 1) this.#alarm.setIn(LINGER_MS);
     if (count >= BATCH_ROWS) this.flush();
@@ -67,13 +68,15 @@ export class Settler {
     if (!this.isEmpty && performance.now() - this.#wroteAt >= LINGER_MS) this.flush();
   }
 
+  /** Drops what is not stored yet. */
   stop(): void {
     this.#isStopped = true;
+    this.#waiting = [];
     this.#alarm.clear();
   }
 
   async #write(batch: Outcome[]): Promise<void> {
-    const { settle, trouble, onSettled, onLeaseLost } = this.#parts;
+    const { settle, trouble, onDeath, onSettled, onLeaseLost } = this.#parts;
     this.#alarm.clear();
     this.#isWriting = true;
     this.#isUrgent = false;
@@ -90,7 +93,12 @@ export class Settler {
     if (isOwner === false) return onLeaseLost();
     if (isOwner) {
       this.#waiting = this.#waiting.slice(batch.length);
-      onSettled(batch);
+      for (const outcome of batch) {
+        if (outcome.kind !== "dead") continue;
+        onDeath(this.#dying.get(outcome)!, outcome);
+        this.#dying.delete(outcome);
+      }
+      onSettled();
     }
     if (this.#isUrgent) this.flush();
     else if (!this.isEmpty) this.#alarm.setIn(LINGER_MS);

@@ -86,3 +86,24 @@ export async function atMost(ms: number, work: Promise<unknown>): Promise<void> 
 export function restAfter(startedAt: number): number {
   return Math.min(5000, 20 * (performance.now() - startedAt));
 }
+
+/** Lets callers wait for a state. Its owner calls `check` after each change. */
+export class Condition {
+  readonly #waiting = new Set<() => void>();
+
+  /** Gives false if `ms` passed first. */
+  async until(isMet: () => boolean, ms?: number): Promise<boolean> {
+    if (isMet()) return true;
+    let test = (): void => {};
+    const met = new Promise<void>((resolve) => {
+      this.#waiting.add((test = () => void (isMet() && resolve())));
+    });
+    await (ms === undefined ? met : atMost(ms, met));
+    this.#waiting.delete(test);
+    return isMet();
+  }
+
+  check(): void {
+    if (this.#waiting.size > 0) for (const test of this.#waiting) test();
+  }
+}

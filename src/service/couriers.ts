@@ -11,10 +11,10 @@ export function couriers(
   accessTo: AccessTo,
   credentials: Credentials,
 ): RelaySetup["courierFor"] {
-  async function load({ destination, flow }: LanePlan, holding: Holding): Promise<Courier> {
+  async function load({ destination, flow }: LanePlan, holding?: Holding): Promise<Courier> {
     if (destination.kind === "broker") {
       const { brokerCourier } = await import("../relay/courier.js");
-      return brokerCourier(destination, holding.lease);
+      return brokerCourier(destination, holding?.lease);
     }
     const { httpCourier } = await import("../relay/http-courier.js");
     const { service, path } = destination;
@@ -23,7 +23,7 @@ export function couriers(
       access: accessTo(service),
       flow,
       token: () => credentials.token(service),
-      mayResend: () => performance.now() < holding.endsAt,
+      mayResend: () => performance.now() < (holding?.endsAt ?? Infinity),
     });
   }
 

@@ -21,8 +21,8 @@ const STOP_PUSHES = {
 
 export async function pause(setup: RelaySetup, name: string): Promise<Paused> {
   const plans = plansNamed(setup, name);
-  const isPushed = ({ lane, queue }: LanePlan): boolean =>
-    setup.binding.managed !== undefined && lane.kind === "delivery" && !queue;
+  const isPushed = ({ lane, source }: LanePlan): boolean =>
+    setup.binding.managed !== undefined && lane.kind === "delivery" && !source;
   if (plans.every(isPushed)) {
     const isSubscription = setup.contract.subscribes.some((each) => each.name === name);
     throw new TwinboxError(
@@ -96,7 +96,7 @@ function plansNamed({ service, binding, contract }: RelaySetup, name: string): L
 }
 
 function brokerNotice(plans: readonly LanePlan[]): string {
-  if (plans.some(({ queue }) => queue))
+  if (plans.some(({ source }) => source))
     return "Messages wait in the broker's queue, which deletes those that outlast its retention.";
   const way =
     plans[0]?.lane.kind === "event"

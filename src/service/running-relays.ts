@@ -1,11 +1,9 @@
-import { parseDuration } from "../contracts/duration.js";
-import type { DrainOptions } from "../relay/drain.js";
+import { LONGEST_WAIT, parseDuration } from "../contracts/duration.js";
+import { checkOptionNames } from "../contracts/options.js";
 import type { Tally } from "../relay/lane-runner.js";
 import type { RelaySetup } from "../relay/relay-setup.js";
 import type { Relay, RelayOptions } from "../relay/relay.js";
-import type { DrainResult } from "./service-types.js";
-
-const DRAIN_TIMEOUT = "60s";
+import type { DrainOptions, DrainResult } from "./service-types.js";
 
 /**
  * A service's relays and drains, so that `close()` can stop them. Their code, and undici with it,
@@ -32,10 +30,15 @@ export class RunningRelays {
   }
 
   async drain(options: DrainOptions = {}): Promise<DrainResult> {
-    const startedAt = performance.now();
+    checkOptionNames(options, ["timeout"], "drain()");
+    const timeout = parseDuration(options.timeout ?? "60s", "timeout", {
+      min: 1,
+      max: LONGEST_WAIT,
+    });
+    const deadline = performance.now() + timeout;
     const abort = new AbortController();
     const draining = import("../relay/drain.js").then(({ drain }) =>
-      drain(this.#setup, options, abort.signal),
+      drain(this.#setup, timeout, abort.signal),
     );
     const stop = (): Promise<Tally> => {
       abort.abort();
@@ -44,7 +47,6 @@ export class RunningRelays {
     this.#stoppers.add(stop);
     const tally = await draining.finally(() => this.#stoppers.delete(stop));
     const { countRemaining } = await import("./count-remaining.js");
-    const deadline = startedAt + parseDuration(options.timeout ?? DRAIN_TIMEOUT, "timeout");
     const timeLeft = abort.signal.aborted ? 0 : deadline - performance.now();
     return { ...tally, remaining: await countRemaining(this.#setup, timeLeft) };
   }

@@ -11,7 +11,6 @@ import type {
   HandlerOptions,
   TransactionalDelivery,
 } from "../receiver/handler-types.js";
-import type { DrainOptions } from "../relay/drain.js";
 import type { Relay, RelayOptions } from "../relay/relay.js";
 import type { PublishOptions, SendOptions } from "./compose.js";
 import type { DeadLetters } from "./dead-letters.js";
@@ -47,6 +46,11 @@ export interface ServiceOptions<
     /** How long a handled id is remembered. Default: `"35d"`, or more if retries take longer. */
     readonly keep?: Duration;
   };
+}
+
+export interface DrainOptions {
+  /** When to stop even though messages are still due. Default: `"60s"`. */
+  readonly timeout?: Duration;
 }
 
 export interface DrainResult {

@@ -63,8 +63,8 @@ export async function readStatus(setup: RelaySetup): Promise<Status> {
   ]);
   const unseen = binding.managed ? null : 0;
   const queues = binding.lanes.flatMap(
-    ({ lane, queue }) =>
-      queue?.count().then(
+    ({ lane, source }) =>
+      source?.count?.().then(
         (count) => [lane.name, count] as const,
         () => [lane.name, null] as const,
       ) ?? [],

@@ -75,7 +75,9 @@ export const REASONS = {
   failed: "failed",
   rejected: "rejected",
   outage: "unavailable",
-  suspect: "unavailable",
+  unclear: "unavailable",
+  broken: "unavailable",
+  running: "busy",
   busy: "busy",
 } as const;
 

@@ -69,7 +69,7 @@ function bindTo(options: AwsOptions, contract: Contract, store: Store): Binding 
     const { name, path } = route;
     const flow = withDefaults(route.flow);
     const owned = (route.kind === "command" ? resources.queues : resources.subscriptions)[name]!;
-    const { queue, outletFor } = sqsQueue(sqs, {
+    const { source, outletFor } = sqsQueue(sqs, {
       place,
       name: owned.name,
       type: carriedBy(route).name,
@@ -82,7 +82,7 @@ function bindTo(options: AwsOptions, contract: Contract, store: Store): Binding 
       leaseStore: store,
       flow,
       destination: { kind: "route", service: route.kind === "command" ? route.to : service, path },
-      queue,
+      source,
     };
   }
 

@@ -127,7 +127,7 @@ function refusalOf(title: string, code: string, detail: string): Refusal {
     return refusal("rejected", "refuses the message's size or content");
   const cause = CAUSES.find(([pattern]) => pattern.test(code))?.[1] ?? "failed the call";
   // Any other code, such as one about a key or a permission, would fail every message alike.
-  return refusal(isInvalid ? "suspect" : "outage", cause);
+  return refusal(isInvalid ? "unclear" : "outage", cause);
 }
 
 function entryOf(message: Row, Id: string, isFifo: boolean): Entry {

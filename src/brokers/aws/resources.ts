@@ -8,7 +8,6 @@ import {
 } from "../../contracts/declarations.js";
 import { type Flow, withDefaults } from "../../contracts/flow.js";
 import type { Contract } from "../../contracts/ownership.js";
-import type { Queue } from "../../ports/queue.js";
 import { byName, ownedName, type Refuse, refuserFor } from "../shared/resource-names.js";
 
 /** What one service owns on AWS, in the terms of the Terraform modules. */
@@ -57,16 +56,31 @@ export function resourcesOf(
   };
 }
 
-/** One call means that calls take turns, under the lane's lease. */
-export function shareOf({ concurrency, ratePerSecond }: Flow): Queue["share"] {
-  const isShared = concurrency >= FEWEST_CALLS && ratePerSecond >= SLOWEST_SHARED_RATE;
-  const wanted = Math.min(Math.ceil(concurrency / BATCH_SIZE), Math.floor(ratePerSecond));
-  const calls = isShared ? Math.max(FEWEST_CALLS, wanted) : 1;
+type Limit = Pick<Flow, "concurrency" | "ratePerSecond">;
+
+/** How a lane's flow is divided in Lambda. With one call, all take turns under the lane's lease. */
+export interface Share {
+  /** How many calls of the bridge may run at once. */
+  readonly calls: number;
+  readonly eachCall: Limit;
+  /** For whoever runs the lane's retries and replays beside them. */
+  readonly storedRows: Limit;
+}
+
+export function shareOf({ concurrency, ratePerSecond }: Flow): Share {
+  if (concurrency <= FEWEST_CALLS || ratePerSecond < SLOWEST_SHARED_RATE) {
+    const eachCall = { concurrency: Math.min(BATCH_SIZE, concurrency), ratePerSecond };
+    return { calls: 1, eachCall, storedRows: { concurrency, ratePerSecond } };
+  }
+  const wanted = Math.min(Math.ceil(concurrency / BATCH_SIZE), Math.floor(ratePerSecond) - 1);
+  const calls = Math.max(FEWEST_CALLS, wanted);
+  const slots = Math.min(BATCH_SIZE, Math.floor((concurrency - 1) / calls));
+  // Within one second, a fraction of a start is a whole one.
+  const rate = Math.floor(ratePerSecond / (calls + 1));
   return {
     calls,
-    concurrency: Math.min(BATCH_SIZE, Math.floor(concurrency / calls)),
-    // Within one second, a fraction of a start is a whole one.
-    ratePerSecond: isShared ? Math.floor(ratePerSecond / calls) : ratePerSecond,
+    eachCall: { concurrency: slots, ratePerSecond: rate },
+    storedRows: { concurrency: concurrency - calls * slots, ratePerSecond: rate },
   };
 }
 
@@ -87,13 +101,13 @@ function queueOf(service: string, route: Route, prefix: string): BridgedQueue {
       );
     }
   }
-  const { calls, concurrency } = shareOf(flow);
+  const { calls, eachCall } = shareOf(flow);
   const fifo = isFifo(carriedBy(route));
   return {
     name: checkedName(route, prefix + ownedName(service, route, refuse), fifo, 80),
     fifo,
     timeout_seconds: timeoutSeconds(route),
-    batch_size: concurrency,
+    batch_size: eachCall.concurrency,
     maximum_concurrency: Math.max(FEWEST_CALLS, calls),
   };
 }

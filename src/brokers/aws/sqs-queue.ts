@@ -5,8 +5,9 @@ import type {
 import { isRecord, parseJson } from "../../message/json.js";
 import type { Limits } from "../../message/message.js";
 import { fromStructured } from "../../message/structured.js";
+import type { LanePlan } from "../../ports/broker.js";
 import type { Lane } from "../../ports/lane.js";
-import type { Queue, Receipt } from "../../ports/queue.js";
+import type { Receipt, Source } from "../../ports/source.js";
 import { LazyClient } from "../shared/lazy-client.js";
 import type { Outlet } from "../shared/outlets.js";
 import {
@@ -20,6 +21,7 @@ import {
 } from "./batches.js";
 import { urlOfQueue } from "./inspection.js";
 import { type Place, whyElsewhere } from "./place.js";
+import type { Share } from "./resources.js";
 import type { Sqs } from "./sdk.js";
 import { tracedOnlyWithin } from "./trace-attributes.js";
 
@@ -30,19 +32,37 @@ const COUNTS = ["ApproximateNumberOfMessages", "ApproximateNumberOfMessagesNotVi
 // The message is gone, or another reader has it now.
 const STALE_HANDLE = /ReceiptHandleIsInvalid|MessageNotInflight|InvalidParameterValue/;
 
+export interface SqsReceipt extends Receipt {
+  readonly handle: string;
+  /** How often SQS has given it out, from 1. */
+  readonly receives: number;
+}
+
+export interface SqsSource extends Required<Source> {
+  readonly share: Share;
+  /** Reads a record that Lambda pushed. Undefined where it is not this queue's. */
+  fromPush(record: unknown): SqsReceipt | undefined;
+}
+
+export type QueuedLane = LanePlan & { readonly source: SqsSource };
+
+export function isQueued(plan: LanePlan): plan is QueuedLane {
+  return plan.source !== undefined && "fromPush" in plan.source;
+}
+
 export interface QueueOptions {
   readonly place: Place;
   readonly name: string;
   /** The name of the command or event that it carries. */
   readonly type: string;
-  readonly share: Queue["share"];
+  readonly share: Share;
 }
 
 /** One command's or subscription's SQS queue: the way in for a producer, and the way out for a bridge. */
 export function sqsQueue(
   sqs: Sqs,
   { place, name, type, share }: QueueOptions,
-): { queue: Queue; outletFor(this: void, lane: Lane): Outlet } {
+): { source: SqsSource; outletFor(this: void, lane: Lane): Outlet } {
   const title = `The queue ${name} of account ${place.account}`;
   const url = new LazyClient(
     () => urlOfQueue(sqs, place, name),
@@ -83,7 +103,7 @@ export function sqsQueue(
     for (let from = 0; from < receipts.length; from += BATCH_ENTRIES) {
       const entries = receipts
         .slice(from, from + BATCH_ENTRIES)
-        .map(({ handle }, index) => ({ Id: String(index), ReceiptHandle: handle }));
+        .map((each, index) => ({ Id: String(index), ReceiptHandle: (each as SqsReceipt).handle }));
       calls.push(
         named(async (QueueUrl) => {
           const failed = (await send(QueueUrl, entries)).Failed?.find(
@@ -96,7 +116,7 @@ export function sqsQueue(
     await Promise.all(calls);
   }
 
-  const queue: Queue = {
+  const source: SqsSource = {
     share,
     receive: (hold, wait, signal) =>
       named(async (QueueUrl) => {
@@ -129,12 +149,12 @@ export function sqsQueue(
       );
     },
 
-    remove: (receipts) =>
+    ack: (receipts) =>
       inBatches(receipts, (QueueUrl, Entries) =>
         sqs.call((sdk) => new sdk.DeleteMessageBatchCommand({ QueueUrl, Entries })),
       ),
 
-    hide: (receipts, ms) =>
+    extend: (receipts, ms) =>
       inBatches(receipts, (QueueUrl, entries) => {
         const Entries = entries.map((entry) => ({ ...entry, VisibilityTimeout: seconds(ms) }));
         return sqs.call(
@@ -152,7 +172,7 @@ export function sqsQueue(
   };
 
   return {
-    queue,
+    source,
     outletFor: (lane) => ({
       lane,
       ...BATCHED_CALLS,
@@ -168,13 +188,15 @@ function toReceipt(
   handle: unknown,
   body: unknown,
   attributes: unknown,
-): Receipt {
+): SqsReceipt {
   const { ApproximateReceiveCount, SentTimestamp } = isRecord(attributes) ? attributes : {};
   const [id, text, sentAt] = [String(messageId), String(body), Number(SentTimestamp) || Date.now()];
+  const receives = Number(ApproximateReceiveCount) || 1;
   const common = {
     id,
     handle: String(handle),
-    receives: Number(ApproximateReceiveCount) || 1,
+    receives,
+    isRedelivered: receives > 1,
     expiresAt: sentAt + RETENTION_MS,
   };
   let message = fromStructured(text, LIMITS, sentAt);

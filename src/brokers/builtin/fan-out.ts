@@ -30,7 +30,7 @@ export function fanOutIn(store: Store): BrokerDestination {
       screened(
         rows,
         ({ type, payload }) => sizeRefusal(store, type, payload)?.message,
-        (fit) => copier.copy(fit, lease),
+        (fit) => copier.copy(fit, lease!),
       ),
   };
 }

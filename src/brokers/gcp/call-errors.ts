@@ -37,7 +37,7 @@ export function refusalOf(error: unknown, resource: string): Refusal {
     };
   }
   return {
-    kind: status === INVALID_ARGUMENT ? "suspect" : "outage",
+    kind: status === INVALID_ARGUMENT ? "unclear" : "outage",
     error: describeError(`${resource} ${CAUSES[status] ?? "did not take the message"} (${detail})`),
   };
 }

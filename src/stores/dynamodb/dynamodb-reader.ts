@@ -16,7 +16,7 @@ const ENTRIES_AT_ONCE = 100;
 const ROWS_AT_ONCE = 32;
 // So many entries still cost the least that a query can.
 const POLL_ENTRIES = 20;
-const LOOK_AHEAD_MS = 1000;
+const LOOK_AHEAD_MS = 10_000;
 
 /** The ready rows at the keys of rows and of queues, by consistent reads. */
 export async function readyAt(table: Table, pks: readonly string[]): Promise<Map<string, Found>> {

@@ -1,17 +1,16 @@
 import { createHash } from "node:crypto";
 import { TwinboxError } from "../../contracts/errors.js";
-import { whyUnsendable } from "../../message/checks.js";
 import { parseJson } from "../../message/json.js";
-import type { Refusal } from "../../ports/broker.js";
 import { boxOf, type Row } from "../../ports/lane.js";
 import { pauseOf } from "../../ports/marks.js";
 import { sendKeyOf } from "../../ports/send-key.js";
-import { spendAttempt } from "../../relay/retry-policy.js";
+import type { Outcome } from "../../ports/relay-connection.js";
 import type { Connections, Place } from "./connections.js";
 import type { Attempt } from "./kit-types.js";
 import { type Answer, post } from "./post.js";
 import { isReceipt, type Moment, SendLog } from "./send-log.js";
 import type { HandlerStop, Track } from "./tracks.js";
+import { tryOnce } from "./try-once.js";
 
 const MAX_DEPTH = 200;
 
@@ -26,7 +25,7 @@ interface Waiting {
   stage: "crash" | "deliver" | "repeat";
 }
 
-/** The kit's relay: one message at a time, on a clock of its own. */
+/** Picks the next message by a clock of its own, and has the relay's loop try it. */
 export class Dispatcher {
   readonly #moment: Moment = { now: 0, depth: 0 };
   readonly log: SendLog = new SendLog(this.#moment);
@@ -154,19 +153,21 @@ export class Dispatcher {
       data: parseJson(row.payload),
       attempt: row.attempts + 1,
     };
-    const answer = await this.#post(waiting, stop);
-    if (answer.kind === "refused") {
-      const outcome = await this.#fail(waiting, stop, answer.refusal);
-      return { ...facts, outcome, error: answer.error };
+    const { outcome, answer } = await tryOnce(track, stop, row, () => this.#post(waiting, stop));
+    if (outcome.kind !== "delivered") {
+      await this.#fail(waiting, stop, outcome);
+      const error = answer?.kind === "refused" ? answer.error : new Error(outcome.error);
+      return { ...facts, outcome: outcome.kind === "dead" ? "dead" : "failed", error };
     }
-    if (answer.kind === "crashed") {
+    const kind = answer!.kind as Attempt["outcome"];
+    if (kind === "crashed") {
       waiting.stage = "deliver";
     } else {
       if (stage !== "repeat") await this.#connections.remove(track, [row]);
       if (this.#seed !== undefined && stage !== "repeat") waiting.stage = "repeat";
       else this.#waiting.delete(waiting);
     }
-    return { ...facts, outcome: answer.kind };
+    return { ...facts, outcome: kind };
   }
 
   async #post({ row, stage, depth }: Waiting, stop: HandlerStop): Promise<Answer> {
@@ -177,10 +178,6 @@ export class Dispatcher {
           `at once. End the chain, or give its messages a delay.`,
       );
     }
-    const error = whyUnsendable(row, stop.receiver.binding.limits);
-    if (error) {
-      return { kind: "refused", refusal: { kind: "rejected", error }, error: new Error(error) };
-    }
     this.#moment.depth = depth + 1;
     try {
       const attempt = row.attempts + 1;
@@ -190,17 +187,19 @@ export class Dispatcher {
     }
   }
 
-  async #fail(waiting: Waiting, stop: HandlerStop, refusal: Refusal): Promise<"failed" | "dead"> {
-    // A relay would wait this out without end.
-    if (refusal.kind === "outage" || refusal.kind === "busy") {
-      throw new Error(`"${stop.receiver.service}" cannot take messages. ${refusal.error}`);
-    }
+  async #fail(
+    waiting: Waiting,
+    stop: HandlerStop,
+    outcome: Exclude<Outcome, { kind: "delivered" }>,
+  ): Promise<void> {
     const { track, row } = waiting;
-    const outcome = spendAttempt(row, refusal, stop.flow);
-    if (outcome.kind !== "retry") {
+    // A relay would wait this out without end.
+    if (outcome.attempts === row.attempts) {
+      throw new Error(`"${stop.receiver.service}" cannot take messages. ${outcome.error}`);
+    }
+    if (outcome.kind === "dead") {
       await this.#connections.settle(track, [outcome]);
-      this.#waiting.delete(waiting);
-      return "dead";
+      return void this.#waiting.delete(waiting);
     }
     await this.#connections.settle(track, [{ ...outcome, delay: 0 }]);
     // Within the relay's range, but with no jitter: a test must know how far to advance.
@@ -208,6 +207,5 @@ export class Dispatcher {
     const delay = Math.min(maxDelay, minDelay * 2 ** Math.min(row.attempts, 60));
     waiting.due = this.#moment.now + delay;
     waiting.row = { ...row, attempts: outcome.attempts };
-    return "failed";
   }
 }

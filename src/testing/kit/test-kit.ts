@@ -81,7 +81,7 @@ export async function testKit(
   for (const { service, credentials, binding } of wirings) {
     override(credentials, keys.credentialsOf(service));
     // status() would ask the real broker.
-    for (const { queue } of binding.lanes) if (queue) override(queue, { count: async () => 0 });
+    for (const { source } of binding.lanes) if (source) override(source, { count: async () => 0 });
     const { managed } = binding;
     if (managed) override(managed, { orphans: async () => ({ found: [], unseen: [] }) });
   }

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { within } from "../../contracts/time-limit.js";
-import type { BatchResult, LambdaContext } from "../../lambda/lambda-types.js";
+import type { BatchResult, LambdaContext } from "../../brokers/aws/lambda/lambda-types.js";
 
 const IDLE_MS = 50;
 

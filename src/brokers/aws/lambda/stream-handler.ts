@@ -1,9 +1,9 @@
-import { describeError, TwinboxError } from "../contracts/errors.js";
-import type { Feed, RelayConnection } from "../ports/relay-connection.js";
-import { relaySpots } from "../relay/pushed-changes.js";
-import { type Wiring, wiringOf } from "../service/wiring.js";
+import { describeError, TwinboxError } from "../../../contracts/errors.js";
+import type { Feed, RelayConnection } from "../../../ports/relay-connection.js";
+import { type Wiring, wiringOf } from "../../../service/wiring.js";
+import { relayChangedRows } from "./changed-rows.js";
 import type { BatchHandler } from "./lambda-types.js";
-import { sweep } from "./sweep-handler.js";
+import { sweep } from "./sweep.js";
 
 // One call to the broker and one to the store may still be under way at the deadline.
 const MARGIN_MS = 12_000;
@@ -26,7 +26,7 @@ export function streamHandler(service: { readonly name: string }): BatchHandler 
       return { batchItemFailures: [] };
     }
 
-    const unfinished = await relaySpots(wiring, connection, announced, deadline).catch(
+    const unfinished = await relayChangedRows(wiring, connection, announced, deadline).catch(
       (error: unknown) => {
         wiring.logger.warn(
           { service: wiring.service, error: describeError(error) },

@@ -1,5 +1,5 @@
-import type { Handler } from "../receiver/handler-types.js";
-import { malformed, Problem } from "../receiver/problem.js";
+import type { Handler } from "../../../receiver/handler-types.js";
+import { malformed, Problem } from "../../../receiver/problem.js";
 
 /** What a function URL, or API Gateway's payload format 2.0, gives a Lambda. */
 export interface FunctionUrlEvent {

@@ -1,0 +1,134 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { describeError } from "../../../contracts/errors.js";
+import { within } from "../../../contracts/time-limit.js";
+import type { LanePlan } from "../../../ports/broker.js";
+import { newToken, retryingIn } from "../../../ports/marks.js";
+import type { RelayConnection } from "../../../ports/relay-connection.js";
+import type { Source } from "../../../ports/source.js";
+import { backoff } from "../../../relay/backoff.js";
+import type { Breaker } from "../../../relay/breaker.js";
+import { type Assignment, breakerFor } from "../../../relay/lane-assembly.js";
+import type { RelaySetup } from "../../../relay/relay-setup.js";
+import { type RunResult, runUntilIdle } from "../../../relay/run-until-idle.js";
+import { LazyClient } from "../../shared/lazy-client.js";
+import type { QueuedLane, SqsReceipt } from "../sqs-queue.js";
+import { storedRowsOf } from "./stored-rows-of.js";
+
+const PULL = { hold: 30_000, wait: 0 };
+const CONNECT_MS = 3000;
+const TIDY_UP_MS = 5000;
+/** A longer back-off is left to the sweep. */
+const SHORT_BACKOFF_MS = 10_000;
+const RETRYING_MS = 30_000;
+const SHORTEST_SLEEP_MS = 100;
+const PEEK = { cursor: undefined, rewind: true, skip: [], rows: 1, bytes: 1 };
+
+/** Runs a lane over the batches that Lambda pushes. Each call leaves no timer behind. */
+export class Bridge {
+  readonly #setup: RelaySetup;
+  readonly #connection: LazyClient<RelayConnection>;
+  // One call may hold a single message, so only several calls together can show an outage.
+  readonly #breakers = new Map<LanePlan, Breaker>();
+
+  constructor(setup: RelaySetup) {
+    this.#setup = setup;
+    this.#connection = new LazyClient(
+      () => setup.store.connect(),
+      (connection) => connection.close(),
+    );
+  }
+
+  /** Gives the receipts that stay in the queue. It is over by `deadline`, by `performance.now()`. */
+  async deliver(
+    plan: QueuedLane,
+    receipts: readonly SqsReceipt[],
+    deadline: number,
+  ): Promise<SqsReceipt[]> {
+    const { calls, eachCall } = plan.source.share;
+    const batch = pushedBatch(plan.source, receipts);
+    const endsAt = deadline - TIDY_UP_MS;
+    if (!this.#breakers.has(plan)) this.#breakers.set(plan, breakerFor(plan));
+    const assignment: Assignment = {
+      plan: { ...plan, flow: { ...plan.flow, ...eachCall }, source: batch.source },
+      // A flow that is too small to share goes to one call at a time.
+      isLeased: calls === 1,
+      stored: "none",
+      breaker: this.#breakers.get(plan)!,
+    };
+    try {
+      const { tally, outages, owedWait } = await this.#run(assignment, endsAt);
+      await batch.giveBackUnread();
+      // The next call takes this one's place, and must not start within the gap that the rate asks for.
+      if (calls > 1) await sleep(Math.min(owedWait, TIDY_UP_MS / 2));
+      // Lambda keeps a batch's order keys from other calls until this one ends.
+      if (tally.failed > 0 && outages.size === 0 && batch.staying().length === 0)
+        await this.#retrySoon(plan, endsAt);
+    } catch (error) {
+      const fields = { service: plan.lane.service, lane: plan.lane.name };
+      this.#setup.logger.warn({ ...fields, error: describeError(error) }, "The store failed");
+      await batch.giveBackUnread();
+    }
+    return batch.staying();
+  }
+
+  /** Runs the stored rows while their back-offs are short. One call at a time waits for them. */
+  async #retrySoon(plan: QueuedLane, endsAt: number): Promise<void> {
+    const { lane, flow } = plan;
+    const until = Math.min(performance.now() + RETRYING_MS, endsAt - flow.timeout);
+    const connection = await this.#connection.get();
+    const lease = { lane: retryingIn(lane), token: newToken() };
+    // The first wait also lets a store's index catch up with the adoption.
+    for (let wait = flow.minDelay; wait <= SHORT_BACKOFF_MS && performance.now() + wait < until;) {
+      if ((await connection.acquire([lease.lane], lease.token, RETRYING_MS)).length === 0) return;
+      await sleep(Math.max(wait, SHORTEST_SLEEP_MS));
+      const { outages, paused } = await this.#run(storedRowsOf(plan), until + flow.timeout);
+      // Freed before the look, so that it sees the rows of every call that found the lease taken.
+      await connection.renew([lease], 0);
+      if (outages.size + paused.length > 0) return;
+      const { rows, nextDueIn = Infinity } = await connection.read(lane, PEEK);
+      wait = rows.length > 0 ? 0 : nextDueIn;
+    }
+  }
+
+  async #run(assignment: Assignment, endsAt: number): Promise<RunResult> {
+    const setup = this.#setup;
+    const connection = await within(
+      CONNECT_MS,
+      this.#connection.get(),
+      () => new Error(`It gave no answer within ${CONNECT_MS} ms.`),
+    );
+    // A request that the end would cut off is not begun, unless none could ever be.
+    const deadline = Math.max(endsAt - assignment.plan.flow.timeout, performance.now() + 1000);
+    return runUntilIdle(setup, new Map([[setup.store, connection]]), {
+      assignments: [assignment],
+      deadline,
+      grace: Math.max(0, endsAt - deadline),
+      pull: PULL,
+    });
+  }
+}
+
+interface PushedBatch {
+  /** Gives the batch once, and then nothing. */
+  readonly source: Source;
+  giveBackUnread(): Promise<void>;
+  staying(): SqsReceipt[];
+}
+
+function pushedBatch(queue: Required<Source>, receipts: readonly SqsReceipt[]): PushedBatch {
+  const unread = [...receipts];
+  const staying = new Map(receipts.map((receipt) => [receipt.id, receipt]));
+  // Lambda would push what is given back again without a break.
+  const receives = Math.min(...receipts.map((receipt) => receipt.receives));
+  const pause = backoff(receives, { minDelay: 500, maxDelay: 60_000 });
+  return {
+    source: {
+      receive: () => Promise.resolve(unread.splice(0)),
+      ack: (done) => queue.ack(done).then(() => done.forEach(({ id }) => staying.delete(id))),
+      extend: (held, ms) => queue.extend(held, ms || pause),
+    },
+    // If this fails, they come back when their hold ends.
+    giveBackUnread: () => queue.extend(unread.splice(0), pause).catch(() => {}),
+    staying: () => [...staying.values()],
+  };
+}

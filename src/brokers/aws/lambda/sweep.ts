@@ -1,0 +1,75 @@
+import type { LanePlan } from "../../../ports/broker.js";
+import { laneKey } from "../../../ports/lane.js";
+import { runAndPrune } from "../../../relay/drain.js";
+import type { Assignment } from "../../../relay/lane-assembly.js";
+import type { Tally } from "../../../relay/lane-runner.js";
+import { connect, type Connections, disconnect } from "../../../relay/relay-engine.js";
+import type { RelaySetup } from "../../../relay/relay-setup.js";
+import type { LambdaContext } from "./lambda-types.js";
+import { storedRowsOf } from "./stored-rows-of.js";
+
+const MARGIN_MS = 5000;
+// The next one starts a minute after this one.
+const LONGEST_SWEEP_MS = 55_000;
+// A store may round a row's time up.
+const ROUNDING_MS = 50;
+const SKEW_MS = 60_000;
+
+/**
+ * One scheduled pass beside a stream relay and bridges. It leaves them the newer rows and the queues,
+ * and takes a lease only where a route has stored rows. Rejects if the broker or the store is out of
+ * reach, so that an alarm can see it.
+ */
+export async function sweep(setup: RelaySetup, context: LambdaContext): Promise<Tally> {
+  const remaining = context.getRemainingTimeInMillis();
+  const usable = Math.max(remaining / 2, remaining - MARGIN_MS);
+  const timeout = Math.min(usable, LONGEST_SWEEP_MS);
+  const [sentBefore, deadline] = [Date.now() + ROUNDING_MS, performance.now() + timeout];
+  const connections = await connect(setup);
+  try {
+    const assignments = await assignmentsOf(setup, connections, sentBefore);
+    const run = { assignments, deadline, grace: usable - timeout };
+    const { tally, outages, storeError } = await runAndPrune(setup, connections, run);
+    const [outage] = assignments.flatMap(({ plan, isLeased }) =>
+      isLeased ? [] : (outages.get(plan.lane) ?? []),
+    );
+    if (outage !== undefined) throw new Error(outage);
+    if (storeError !== undefined) throw storeError;
+    return tally;
+  } finally {
+    await disconnect(connections);
+  }
+}
+
+async function assignmentsOf(
+  { binding, store }: RelaySetup,
+  connections: Connections,
+  sentBefore: number,
+): Promise<Assignment[]> {
+  if (!binding.managed) return binding.lanes.map(storedRowsOf);
+  const posted = binding.lanes.filter(({ destination }) => destination.kind === "route");
+  const ready = await connections.get(store)!.ready(posted.map(({ lane }) => lane));
+  const keys = new Set(ready.map(laneKey));
+  return [
+    ...posted.filter(({ lane }) => keys.has(laneKey(lane))).map(storedRowsOf),
+    ...binding.lanes
+      .filter((plan) => !posted.includes(plan))
+      .map((plan) => older(plan, sentBefore)),
+  ];
+}
+
+function older(plan: LanePlan, sentBefore: number): Assignment {
+  // A row dated far ahead is no new one, and must not wait for its date.
+  const isNew = (time: number): boolean => time > sentBefore && time < Date.now() + SKEW_MS;
+  return {
+    plan,
+    isLeased: false,
+    stored: (table) => ({
+      ...table,
+      async read(request) {
+        const page = await table.read({ ...request, followers: 0 });
+        return { ...page, rows: page.rows.filter(({ time }) => !isNew(time)) };
+      },
+    }),
+  };
+}

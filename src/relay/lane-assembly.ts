@@ -1,0 +1,126 @@
+import type { LanePlan } from "../ports/broker.js";
+import type { RelayConnection } from "../ports/relay-connection.js";
+import type { Store } from "../ports/store.js";
+import { Fates } from "../telemetry/fates.js";
+import { Breaker } from "./breaker.js";
+import type { ByteBudget } from "./byte-budget.js";
+import { LaneRunner } from "./lane-runner.js";
+import type { Tenure } from "./lease-keeper.js";
+import { PulledRows } from "./pulled-rows.js";
+import type { PullTiming } from "./puller.js";
+import type { RelaySetup } from "./relay-setup.js";
+import { sparingReplays } from "./replay-guard.js";
+import type { RowSupply } from "./row-supply.js";
+import { SoloGate } from "./solo-gate.js";
+import { type LaneTable, StoredRows } from "./stored-rows.js";
+import { Suspects } from "./suspects.js";
+import { Trouble } from "./trouble.js";
+
+// Each first try in an outage moves a message from the broker into the store.
+const PULLED_FIRST_TRY_GAP_MS = 1000;
+
+/** A lane that a relay is to run, and how. */
+export interface Assignment {
+  readonly plan: LanePlan;
+  /**
+   * False where several may run it at once: they fill a broker, for which a race is a duplicate at
+   * worst, or each has its own messages and its own share of the flow.
+   */
+  readonly isLeased: boolean;
+  /** Which stored rows it takes. Default: all. A function narrows the lane's reads. */
+  readonly stored?: "none" | ((table: LaneTable) => LaneTable);
+  /** Given where what it knows of an outage must outlast the run. */
+  readonly breaker?: Breaker;
+}
+
+export interface OwnedLane {
+  readonly runner: LaneRunner;
+  readonly suspects: Suspects;
+  readonly tenure: Tenure | undefined;
+}
+
+/** What all the lanes of one relay share. */
+export interface Shared {
+  readonly setup: RelaySetup;
+  readonly connections: ReadonlyMap<Store, RelayConnection>;
+  readonly budget: ByteBudget;
+  readonly gate: SoloGate;
+  readonly pull: PullTiming;
+  readonly waitsOutOutages: boolean;
+  readonly onQuiet: () => void;
+}
+
+export function breakerFor({ flow, source }: LanePlan): Breaker {
+  return new Breaker(flow, source && PULLED_FIRST_TRY_GAP_MS);
+}
+
+export function assembleLane(shared: Shared, assignment: Assignment, tenure?: Tenure): OwnedLane {
+  const { setup, connections, waitsOutOutages, onQuiet } = shared;
+  const { plan, breaker = breakerFor(plan) } = assignment;
+  const { lane, flow, leaseStore } = plan;
+  const { operations } = leaseStore;
+  // Only a handler runs the application's code, and so can crash.
+  const isPosting = plan.destination.kind === "route";
+  const suspects = new Suspects({
+    lane,
+    concurrency: flow.concurrency,
+    store:
+      isPosting && tenure && operations
+        ? { connection: connections.get(leaseStore)!, operations }
+        : undefined,
+  });
+  const runner = new LaneRunner({
+    plan,
+    tenure,
+    supplies: (onChange) => suppliesOf(shared, assignment, tenure, onChange),
+    courier: setup.courierFor(plan, tenure),
+    breaker,
+    suspects,
+    gate: isPosting ? shared.gate : new SoloGate(() => {}),
+    limits: setup.binding.limits,
+    logger: setup.logger,
+    waitsOutOutages,
+    onQuiet,
+  });
+  return { runner, suspects, tenure };
+}
+
+function suppliesOf(
+  { setup, connections, budget, pull }: Shared,
+  { plan, stored = (table) => table }: Assignment,
+  tenure: Tenure | undefined,
+  onChange: () => void,
+): RowSupply[] {
+  const { lane, store, source, flow } = plan;
+  const { logger, binding } = setup;
+  const troubleWith = (activity: string): Trouble =>
+    new Trouble(logger, { service: lane.service, lane: lane.name }, activity);
+  const supplies: RowSupply[] = [];
+  if (stored !== "none") {
+    const connection = connections.get(store)!;
+    const token = plan.leaseStore === store ? tenure?.lease.token : undefined;
+    const whole: LaneTable = {
+      read: (request) => connection.read(lane, request),
+      settle: (outcomes) => connection.settle(lane, outcomes, token),
+    };
+    const table = stored(sparingReplays(whole, lane, store.operations));
+    const [{ payloadBytes }, trouble] = [binding.limits, troubleWith("Reading the lane")];
+    supplies.push(new StoredRows({ table, budget, payloadBytes, trouble, onChange }));
+  }
+  if (source) {
+    supplies.push(
+      new PulledRows({
+        lane,
+        source,
+        failures: store.failures,
+        timing: pull,
+        concurrency: flow.concurrency,
+        budget,
+        fates: new Fates(logger, lane),
+        trouble: troubleWith("Receiving"),
+        onChange,
+      }),
+    );
+  }
+  return supplies;
+}

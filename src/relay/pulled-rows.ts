@@ -1,0 +1,246 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Lane, Row } from "../ports/lane.js";
+import type { Outcome } from "../ports/relay-connection.js";
+import { type SendKey, sendKeyOf } from "../ports/send-key.js";
+import type { Receipt } from "../ports/source.js";
+import type { Failures } from "../ports/store.js";
+import type { Fates } from "../telemetry/fates.js";
+import { storeBackoff } from "./backoff.js";
+import type { ByteBudget } from "./byte-budget.js";
+import { Puller, type PullerParts } from "./puller.js";
+import type { RowSupply } from "./row-supply.js";
+
+const MOST_PER_SLOT = 10;
+// Whatever is still in the broker this close to the end of its retention is adopted.
+const EXPIRY_MARGIN_MS = 86_400_000;
+
+export interface PulledRowsParts extends Pick<
+  PullerParts,
+  "source" | "timing" | "concurrency" | "trouble"
+> {
+  readonly lane: Lane;
+  readonly failures: Failures;
+  readonly budget: ByteBudget;
+  readonly fates: Fates;
+  /** Called when a row has become ready, or a message has left. */
+  readonly onChange: () => void;
+}
+
+interface Held {
+  receipt: Receipt;
+  /** The held messages of its order key, itself included. Only the first may start. */
+  readonly line: Held[];
+  isTaken: boolean;
+}
+
+/**
+ * Gives a source's messages to a lane, each for one try. A message that is not delivered at that try,
+ * or whose key has rows in the store, is adopted by the store.
+ */
+export class PulledRows implements RowSupply {
+  readonly isPulled = true;
+  readonly #parts: PulledRowsParts;
+  readonly #puller: Puller;
+  /** By the receipt's id, which is the position of its row. */
+  readonly #held = new Map<string, Held>();
+  readonly #lines = new Map<string, Held[]>();
+  #ready: Row[] = [];
+  #bytes = 0;
+  #isSuspended = true;
+
+  constructor(parts: PulledRowsParts) {
+    this.#parts = parts;
+    this.#puller = new Puller({
+      ...parts,
+      hasRoom: () => this.#hasRoom(),
+      held: () => [...this.#held.values()].map(({ receipt }) => receipt),
+      onStandstill: () => this.#giveBack(({ isTaken }) => !isTaken),
+      onReceived: (receipts) => this.#accept(receipts),
+    });
+  }
+
+  get size(): number {
+    return this.#ready.length;
+  }
+
+  mayHaveMore(since: number): boolean {
+    // In a pause, one look for messages near their expiry is enough.
+    const isRead = this.#isSuspended ? this.#puller.hasLooked : this.#puller.wasEmptySince(since);
+    return this.#held.size > 0 || !isRead;
+  }
+
+  // A source gives no more of a key until what it gave is acknowledged.
+  needsOutcomes(): boolean {
+    return this.size === 0;
+  }
+
+  take(count: number): Row[] {
+    return this.#taken(this.#ready.splice(0, count));
+  }
+
+  takeNewest(fits: (row: Row) => boolean): Row[] {
+    // The oldest will do: none of these has been tried here, and a source has no way to read on.
+    const index = this.#ready.findIndex(fits);
+    return index < 0 ? [] : this.#taken(this.#ready.splice(index, 1));
+  }
+
+  putBack({ position }: Row): void {
+    const line = this.#held.get(position)?.line;
+    void this.#giveBack((held) => held.line === line);
+  }
+
+  async settle(outcomes: readonly Outcome[]): Promise<boolean> {
+    const leaving: Held[] = [];
+    const results = await Promise.allSettled(
+      outcomes.map(async (outcome) => {
+        const held = this.#held.get(outcome.position);
+        if (held && outcome.kind !== "delivered") await this.#adopt(held, outcome);
+        if (held) leaving.push(held);
+      }),
+    );
+    await this.#ack(leaving);
+    for (const result of results) if (result.status === "rejected") throw result.reason;
+    return true;
+  }
+
+  wake(): void {
+    this.#isSuspended = false;
+    this.#puller.wake();
+  }
+
+  suspend(): void {
+    this.#isSuspended = true;
+    void this.#giveBack(({ isTaken }) => !isTaken);
+    this.#puller.wake();
+  }
+
+  stop(): Promise<void> {
+    this.#isSuspended = true;
+    return this.#puller.stop();
+  }
+
+  async close(): Promise<void> {
+    void this.stop();
+    await this.#giveBack(() => true);
+    await this.#puller.close();
+  }
+
+  #taken(rows: Row[]): Row[] {
+    for (const { position } of rows) this.#held.get(position)!.isTaken = true;
+    return rows;
+  }
+
+  /** A key's messages fill only one slot, however many there are. */
+  #hasRoom(): boolean {
+    const slots = 2 * this.#parts.concurrency;
+    if (this.#isSuspended || this.#parts.budget.allowance(this) === 0) return false;
+    if (this.#held.size < slots) return true;
+    const heads = [...this.#held.values()].filter((held) => held.line[0] === held);
+    return heads.length < slots && this.#held.size < MOST_PER_SLOT * slots;
+  }
+
+  /** True if any of them nears its expiry, so that more such messages may be behind them. */
+  async #accept(receipts: readonly Receipt[]): Promise<boolean> {
+    for (const receipt of receipts) {
+      const known = this.#held.get(receipt.id);
+      // It came again because an extension was late, and only the newest receipt counts.
+      if (known) known.receipt = receipt;
+      else this.#hold(receipt);
+    }
+    if (this.#isSuspended)
+      await this.#giveBack((held) => !held.isTaken && !isExpiring(held.receipt));
+    this.#parts.onChange();
+    return receipts.some(isExpiring);
+  }
+
+  #hold(receipt: Receipt): void {
+    const key = receipt.message.orderKey;
+    const line = (key !== undefined && this.#lines.get(key)) || [];
+    if (key !== undefined) this.#lines.set(key, line);
+    const held: Held = { receipt, line, isTaken: false };
+    this.#held.set(receipt.id, held);
+    this.#parts.budget.set(this, (this.#bytes += receipt.message.payload.length));
+    if (line.push(held) === 1) void this.#admit(held);
+  }
+
+  async #admit(held: Held): Promise<void> {
+    const { trouble } = this.#parts;
+    while (this.#isHeld(held)) {
+      try {
+        return await this.#tryToAdmit(held);
+      } catch (error) {
+        if (this.#isHeld(held)) await sleep(storeBackoff(trouble.report(error)));
+      }
+    }
+  }
+
+  async #tryToAdmit(held: Held): Promise<void> {
+    const { lane, failures, fates, onChange } = this.#parts;
+    const { id, message, unreadable, isRedelivered } = held.receipt;
+    if (unreadable !== undefined) {
+      await this.#adopt(held, { attempts: 0, error: unreadable });
+      fates.died(message, 0, unreadable);
+      return this.#ack([held]);
+    }
+    // The store tells whether the key is blocked, since another relay may have adopted its rows.
+    const standing =
+      isRedelivered || message.orderKey !== undefined
+        ? await failures.look(keyOf(lane, held), message.orderKey)
+        : undefined;
+    if (!this.#isHeld(held)) return;
+    if (standing?.isSettled) {
+      fates.duplicate(message);
+    } else if (standing?.isBlocked || isExpiring(held.receipt)) {
+      await this.#adopt(held);
+      fates.parked(message);
+    } else {
+      this.#ready.push({ ...message, position: id, attempts: standing?.failures ?? 0 });
+      return onChange();
+    }
+    await this.#ack([held]);
+  }
+
+  #adopt(held: Held, failure?: Parameters<Failures["keep"]>[2]): Promise<void> {
+    const { lane, failures } = this.#parts;
+    return failures.keep(keyOf(lane, held), held.receipt.message, failure);
+  }
+
+  async #ack(leaving: readonly Held[]): Promise<void> {
+    if (leaving.length === 0) return;
+    await this.#parts.source.ack(leaving.map(({ receipt }) => receipt));
+    for (const held of leaving.filter((each) => this.#isHeld(each))) {
+      this.#forget(held);
+      if (held.line[0]) void this.#admit(held.line[0]);
+    }
+    this.#puller.wake();
+    this.#parts.onChange();
+  }
+
+  #giveBack(isUnwanted: (held: Held) => boolean): Promise<void> {
+    const leaving = [...this.#held.values()].filter(isUnwanted);
+    for (const held of leaving) this.#forget(held);
+    this.#ready = this.#ready.filter(({ position }) => this.#held.has(position));
+    return this.#puller.giveBack(leaving.map(({ receipt }) => receipt));
+  }
+
+  #forget(held: Held): void {
+    const { receipt, line } = held;
+    const { orderKey, payload } = receipt.message;
+    this.#held.delete(receipt.id);
+    line.splice(line.indexOf(held), 1);
+    if (line.length === 0 && orderKey !== undefined) this.#lines.delete(orderKey);
+    this.#parts.budget.set(this, (this.#bytes -= payload.length));
+  }
+
+  #isHeld(held: Held): boolean {
+    return this.#held.get(held.receipt.id) === held;
+  }
+}
+
+function isExpiring({ expiresAt = Infinity }: Receipt): boolean {
+  return Date.now() > expiresAt - EXPIRY_MARGIN_MS;
+}
+
+function keyOf({ service, name }: Lane, { receipt: { message } }: Held): SendKey {
+  return sendKeyOf({ service, route: name, producer: message.source, id: message.id }, message);
+}

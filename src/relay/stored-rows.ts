@@ -1,0 +1,225 @@
+import type { Row } from "../ports/lane.js";
+import type { Outcome, Page, ReadRequest } from "../ports/relay-connection.js";
+import { storeBackoff } from "./backoff.js";
+import type { ByteBudget } from "./byte-budget.js";
+import { RowBuffer } from "./row-buffer.js";
+import type { RowSupply } from "./row-supply.js";
+import { Alarm, restAfter } from "./timing.js";
+import type { Trouble } from "./trouble.js";
+
+const PAGE_ROWS = 1000;
+const BYTES_PER_ROW = 4096;
+const MOST_QUEUED_BYTES = 2 * 1024 * 1024;
+// Finding a key costs a store many times more than reading on within it.
+const FOLLOWERS_PER_KEY = 15;
+const FOLLOWERS_PER_QUEUED = 2;
+const MOST_FOLLOWERS = 20_000;
+// A rewind that is as quick as any read needs no rest, which spares a second read later.
+const FREE_REWIND_MS = 1;
+
+/** One lane's rows in a store. */
+export interface LaneTable {
+  read(request: ReadRequest): Promise<Page>;
+  /** False means that the lease has passed on. */
+  settle(outcomes: readonly Outcome[]): Promise<boolean>;
+}
+
+export interface StoredRowsParts {
+  readonly table: LaneTable;
+  readonly budget: ByteBudget;
+  /** The largest payload that must be readable. */
+  readonly payloadBytes: number;
+  readonly trouble: Trouble;
+  /** Called after every read. */
+  readonly onChange: () => void;
+}
+
+/**
+ * Reads a lane's rows ahead, page by page. A cursor can pass a row that commits late, so each wake-up
+ * also earns a *rewind*: a read from the start, as soon as the last one's cost allows.
+ */
+export class StoredRows implements RowSupply {
+  readonly isPulled = false;
+  readonly #parts: StoredRowsParts;
+  readonly #buffer = new RowBuffer();
+  readonly #alarm = new Alarm(() => this.#want());
+  #cursor: unknown;
+  #hasMore = false;
+  #isWanted = false;
+  #owesRewind = false;
+  #isSuspended = true;
+  /** The read under way, and the bytes that it may bring. It is void once it is no longer here. */
+  #reading: { readonly bytes: number } | undefined;
+  #rewindAt = 0;
+  #skipAt = 0;
+  #retryAt = 0;
+
+  constructor(parts: StoredRowsParts) {
+    this.#parts = parts;
+  }
+
+  get size(): number {
+    return this.#buffer.size;
+  }
+
+  mayHaveMore(): boolean {
+    return this.#reading !== undefined;
+  }
+
+  needsOutcomes(unsettled: number): boolean {
+    return this.#buffer.hasKeys && this.size <= unsettled;
+  }
+
+  take(count: number): Row[] {
+    const rows = this.#buffer.take(count);
+    this.#fill();
+    return rows;
+  }
+
+  takeNewest(fits: (row: Row) => boolean): Row[] {
+    const rows = this.#buffer.takeNewest(fits);
+    const mayReadOn = (this.#hasMore || this.#isWanted) && !this.#reading;
+    if (mayReadOn && !this.#allowance() && performance.now() >= this.#skipAt) {
+      // Newer rows lie behind a full buffer. A rewind finds the dropped ones again.
+      this.#buffer.dropWaiting();
+      this.#owesRewind = true;
+      this.#fill("skip");
+    } else this.#fill();
+    return rows;
+  }
+
+  putBack({ position }: Row): void {
+    this.#buffer.release(position, false);
+    this.#want();
+  }
+
+  async settle(outcomes: readonly Outcome[]): Promise<boolean> {
+    const isOwner = await this.#parts.table.settle(outcomes).catch((error: unknown) => {
+      this.#forget();
+      this.#fill();
+      throw error;
+    });
+    if (!isOwner) return false;
+    let mayBeMore = false;
+    for (const { position, kind } of outcomes)
+      if (this.#buffer.release(position, kind === "delivered") || kind === "retry")
+        mayBeMore = true;
+    if (mayBeMore) this.#want();
+    else this.#fill();
+    return true;
+  }
+
+  wake(): void {
+    this.#isSuspended = false;
+    this.#want();
+  }
+
+  suspend(): void {
+    this.#isSuspended = true;
+    this.#forget();
+    this.#alarm.clear();
+  }
+
+  stop(): Promise<void> {
+    return Promise.resolve(this.suspend());
+  }
+
+  close(): Promise<void> {
+    this.suspend();
+    return Promise.resolve(this.#parts.budget.set(this, 0));
+  }
+
+  /** After a failed call the database may be another, which never had the rows that were read ahead. */
+  #forget(): void {
+    this.#buffer.dropWaiting();
+    this.#cursor = this.#reading = undefined;
+    this.#isWanted = this.#owesRewind = true;
+    this.#account();
+  }
+
+  #want(): void {
+    this.#isWanted = this.#owesRewind = true;
+    this.#fill();
+  }
+
+  #account(): void {
+    this.#parts.budget.set(this, this.#buffer.bytes + (this.#reading?.bytes ?? 0));
+  }
+
+  /** The bytes that the next read may bring. 0 while the buffer is full. */
+  #allowance(): number {
+    const { size, followers, queuedBytes } = this.#buffer;
+    // Followers count for a little: they will fill the queue, unless their keys are slow.
+    const ahead = size + Math.min(followers, FOLLOWERS_PER_QUEUED * size);
+    if (ahead > PAGE_ROWS / 2 || queuedBytes > MOST_QUEUED_BYTES) return 0;
+    this.#account();
+    return this.#parts.budget.allowance(this);
+  }
+
+  #fill(how?: "skip"): void {
+    if (this.#isSuspended || this.#reading) return;
+    if (!this.#isWanted && !this.#hasMore) return this.#account();
+    const bytes = this.#allowance();
+    if (bytes === 0) return;
+    const wait = this.#retryAt - performance.now();
+    if (wait > 0) this.#alarm.setIn(wait);
+    else void this.#readPage(bytes, how !== "skip" && performance.now() >= this.#rewindAt);
+  }
+
+  async #readPage(bytes: number, rewind: boolean): Promise<void> {
+    const { trouble, onChange } = this.#parts;
+    const startedAt = performance.now();
+    const reading = (this.#reading = { bytes });
+    this.#account();
+    // A wake-up in the middle of a run of pages may be for a place that the run has passed.
+    if (!this.#hasMore) this.#isWanted = false;
+    if (rewind) this.#owesRewind = false;
+    // The read may predate a release: what it says about a key that is held now cannot be trusted.
+    const busyKeys = this.#buffer.keys();
+    try {
+      const page = await this.#readWhole({
+        cursor: this.#cursor,
+        rewind,
+        skip: this.#buffer.positions(),
+        rows: Math.min(PAGE_ROWS, Math.ceil(bytes / BYTES_PER_ROW)),
+        followers: this.#buffer.followers < MOST_FOLLOWERS ? FOLLOWERS_PER_KEY : 0,
+        bytes,
+      });
+      if (this.#reading !== reading) return;
+      trouble.clear();
+      // Rewinding walks every dead index entry, which is slow while vacuum is held back.
+      if (rewind) this.#rewindAt = performance.now() + restAfter(startedAt + FREE_REWIND_MS);
+      this.#skipAt = performance.now() + restAfter(startedAt);
+      this.#accept(page, busyKeys);
+    } catch (error) {
+      // Stopping closes the connections under a read, which is no trouble.
+      if (this.#reading !== reading) return;
+      this.#forget();
+      this.#retryAt = performance.now() + storeBackoff(trouble.report(error));
+    }
+    this.#reading = undefined;
+    this.#fill();
+    onChange();
+  }
+
+  /** A store leaves out a payload that is over the request's bytes, so such a page is read again. */
+  async #readWhole(request: ReadRequest): Promise<Page> {
+    const { table, payloadBytes } = this.#parts;
+    for (let { bytes } = request; ; bytes *= 2) {
+      const page = await table.read({ ...request, bytes });
+      if (bytes >= payloadBytes || page.rows.every(({ payload }) => payload !== "")) return page;
+    }
+  }
+
+  #accept(page: Page, busyKeys: ReadonlySet<string>): void {
+    for (const row of page.rows) {
+      const key = row.orderKey;
+      if (key === undefined) this.#buffer.add(row);
+      else if (!busyKeys.has(key)) this.#buffer.add(row, page.followers?.get(key));
+    }
+    this.#cursor = page.cursor;
+    this.#hasMore = page.more;
+    if (page.nextDueIn !== undefined) this.#alarm.setIn(page.nextDueIn);
+    if (this.#owesRewind && !page.more) this.#alarm.setIn(this.#rewindAt - performance.now());
+  }
+}

@@ -1,0 +1,161 @@
+import { LRUCache } from "lru-cache";
+import { isRecord, parseJson } from "../message/json.js";
+import type { Lane, Lease, Row } from "../ports/lane.js";
+import { suspectsOf, WORKING_TOKEN, workingOn } from "../ports/marks.js";
+import type { Operations } from "../ports/operations.js";
+import type { RelayConnection } from "../ports/relay-connection.js";
+
+/** A message that was in flight at so many crashes goes alone. */
+export const ALONE_AFTER = 2;
+export const CRASHES_ALONE = 3;
+// The message behind a crash is among the oldest that are left: those in flight, and those not yet settled.
+const MARKED_BEYOND_CONCURRENCY = 500;
+const STORED_MS = 7 * 86_400_000;
+const REMEMBERED_MS = 86_400_000;
+// A lease's token holds 100 KiB.
+const MOST_BYTES = 90_000;
+const BYTES_PER_ENTRY = 80;
+
+interface Entry {
+  crashes: number;
+  /** When the receiver first said that a copy was still running. Times are since the epoch. */
+  runningSince?: number;
+  changedAt: number;
+}
+
+export interface SuspectsParts {
+  readonly lane: Lane;
+  readonly concurrency: number;
+  /** Where the lane's lease is. Without it, nothing outlasts this object. */
+  readonly store?:
+    | {
+        readonly connection: Pick<RelayConnection, "acquire" | "held">;
+        readonly operations: Pick<Operations, "leases" | "putLease">;
+      }
+    | undefined;
+}
+
+/**
+ * The messages of one lane that were in flight at a crash, or whose handler may hang, by id.
+ *
+ * A relay that dies stores no outcome. So it holds a `working` lease from its first request until it
+ * leaves in good order. An owner that finds that lease still held *marks* its first requests: it stores
+ * one more crash for each before it starts, and takes that back after the answer.
+ */
+export class Suspects {
+  readonly #parts: SuspectsParts;
+  readonly #entries = new LRUCache<string, Entry>({
+    maxSize: MOST_BYTES,
+    sizeCalculation: (_, id) => sizeOf(id),
+  });
+  readonly #marked = new Set<string>();
+  #marksLeft = 0;
+  #isLoaded: boolean;
+  #isChanged = false;
+  #saving: Promise<void> = Promise.resolve();
+
+  constructor(parts: SuspectsParts) {
+    this.#parts = parts;
+    this.#isLoaded = !parts.store;
+  }
+
+  get isLoaded(): boolean {
+    return this.#isLoaded;
+  }
+
+  /** What the owner frees when it leaves in good order. */
+  get leases(): Lease[] {
+    const { lane, store } = this.#parts;
+    return store && this.#isLoaded ? [{ lane: workingOn(lane), token: WORKING_TOKEN }] : [];
+  }
+
+  /** Call it before the first request. It never rejects: a lane delivers without its past too. */
+  async load(): Promise<void> {
+    await this.#load().catch(() => {});
+    this.#isLoaded = true;
+  }
+
+  crashesOf({ id }: Row): number {
+    return this.#entries.size > 0 ? (this.#entries.peek(id)?.crashes ?? 0) : 0;
+  }
+
+  needsMark(row: Row): boolean {
+    return this.#marksLeft > 0 || this.crashesOf(row) > 0;
+  }
+
+  mark({ id }: Row): Promise<void> {
+    this.#marksLeft--;
+    this.#marked.add(id);
+    this.#isChanged = true;
+    return this.save();
+  }
+
+  unmark({ id }: Row): void {
+    if (this.#marked.size > 0 && this.#marked.delete(id)) this.#isChanged = true;
+  }
+
+  addCrash(row: Row): number {
+    return ++this.#changed(row).crashes;
+  }
+
+  /** For how many milliseconds the receiver has been saying that a copy still runs. */
+  runningFor(row: Row): number {
+    return Date.now() - (this.#changed(row).runningSince ??= Date.now());
+  }
+
+  clear({ id }: Row): void {
+    if (this.#entries.size > 0 && this.#entries.delete(id)) this.#isChanged = true;
+  }
+
+  /** Stores what has changed. It never rejects. */
+  save(): Promise<void> {
+    return (this.#saving = this.#saving.then(() => this.#write()));
+  }
+
+  #changed({ id }: Row): Entry {
+    const entry = { crashes: 0, ...this.#entries.get(id), changedAt: Date.now() };
+    this.#entries.set(id, entry);
+    this.#isChanged = true;
+    return entry;
+  }
+
+  async #load(): Promise<void> {
+    const { lane, concurrency, store } = this.#parts;
+    const [won, stored] = await Promise.all([
+      store!.connection.acquire([workingOn(lane)], WORKING_TOKEN, STORED_MS),
+      store!.connection.held([suspectsOf(lane)]),
+    ]);
+    if (won.length === 0) this.#marksLeft = concurrency + MARKED_BEYOND_CONCURRENCY;
+    const [lease] = stored.length > 0 ? await store!.operations.leases(stored) : [];
+    const entries = parseJson(lease?.token ?? "{}");
+    for (const [id, entry] of Object.entries(isRecord(entries) ? entries : {})) {
+      if (isRecord(entry) && Number(entry.changedAt) > Date.now() - REMEMBERED_MS)
+        this.#entries.set(id, entry as unknown as Entry);
+    }
+  }
+
+  async #write(): Promise<void> {
+    const { lane, store } = this.#parts;
+    if (!store || !this.#isChanged) return;
+    this.#isChanged = false;
+    const marks = [...this.#marked].map((id): [string, Entry] => {
+      const entry = this.#entries.peek(id);
+      return [id, { ...entry, crashes: (entry?.crashes ?? 0) + 1, changedAt: Date.now() }];
+    });
+    // The newest marks come first, in case not all fit.
+    const kept = new Map<string, Entry>();
+    let bytes = 0;
+    for (const [id, entry] of [...marks.reverse(), ...this.#entries]) {
+      if (!kept.has(id) && (bytes += sizeOf(id)) <= MOST_BYTES) kept.set(id, entry);
+    }
+    const lease = { lane: suspectsOf(lane), token: JSON.stringify(Object.fromEntries(kept)) };
+    // Without marks a crash counts for nothing, which is better than a lane that waits for them.
+    await store.operations
+      .putLease(lease, kept.size > 0 ? STORED_MS : 0)
+      .catch(() => (this.#marksLeft = 0));
+  }
+}
+
+function sizeOf(id: string): number {
+  return Buffer.byteLength(JSON.stringify(id)) + BYTES_PER_ENTRY;
+}
