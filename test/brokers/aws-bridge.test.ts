@@ -93,6 +93,50 @@ describe.skipIf(!hasMoto).each(Object.entries(FORMS))("the bridge %s", (_, start
     expect(setup.receiver.accepted.toSorted()).toEqual(["a", "b", "c"]);
   });
 
+  test("adopts a message that fails, and tries it again with no sweep", async () => {
+    const setup = await awsShop({ orderKey: firstLetter }, ({ data, attempt }) =>
+      data.endsWith("1") && attempt < 3 ? 500 : 204,
+    );
+    await setup.send("a1", "a2", "b1", "b2");
+    await start(setup);
+    await eventually(async () =>
+      expect((await setup.shop.status()).lanes[0]).toMatchObject({ pending: 4, brokerPending: 0 }),
+    );
+    await isEmpty(setup);
+    for (const key of "ab") {
+      const ofKey = setup.receiver.seen().filter((data) => data.startsWith(key));
+      expect(ofKey).toEqual([1, 1, 1, 2].map((place) => key + place));
+    }
+  });
+
+  test("leaves the backlog in the queue while the receiver is down", async () => {
+    const setup = await awsShop({ concurrency: 5 }, (_, response) =>
+      response.writeHead(503, { "twinbox-unavailable": "down" }).end(),
+    );
+    await setup.send(...numbered("m", 60));
+    await start(setup);
+    await eventually(() => expect(setup.receiver.arrivals.length).toBeGreaterThan(9));
+    expect((await setup.shop.status()).lanes[0]?.pending).toBeLessThan(20);
+  });
+
+  test("adopts what nears the end of its retention in a pause, and nothing else", async () => {
+    const setup = await awsShop();
+    tamper(setup.sqs, "ReceiveMessage", async (_, send) => {
+      const output = await send();
+      for (const { Attributes, Body } of output.Messages ?? [])
+        if (Body.includes('"old"')) Attributes.SentTimestamp -= 13.5 * 86_400_000;
+      return output;
+    });
+    await setup.send("old", "young");
+    await setup.sweep();
+    await setup.shop.pause("job");
+    await start(setup);
+    await eventually(async () =>
+      expect((await setup.shop.status()).lanes[0]).toMatchObject({ pending: 1, brokerPending: 1 }),
+    );
+    expect(setup.receiver.arrivals).toEqual([]);
+  });
+
   test("makes a dead letter of a body that is no message, and goes on", async () => {
     const setup = await awsShop();
     await setup.sqs.sendMessage({ QueueUrl: await setup.queueUrl(), MessageBody: "not a message" });
@@ -197,28 +241,18 @@ describe.skipIf(!hasMoto)("the bridge", () => {
     ).toMatchObject({ payload });
   });
 
-  test("as a Lambda, hides a whole batch for as long as the receiver asks", async () => {
-    const setup = await awsShop(
-      { concurrency: 4 },
-      (_, response) => void response.writeHead(429, { "retry-after": "600" }).end(),
+  test("as a Lambda, adopts messages that are told to wait, and goes on with the others", async () => {
+    const setup = await awsShop({ concurrency: 5 }, ({ data }, response) =>
+      data.startsWith("m") ? 204 : response.writeHead(429, { "retry-after": "600" }).end(),
     );
-    const waits: number[] = [];
-    tamper(setup.sqs, "ChangeMessageVisibilityBatch", ({ Entries }, send) => {
-      for (const { VisibilityTimeout } of Entries) waits.push(VisibilityTimeout);
-      return send();
-    });
-    await setup.send(...numbered("m", 8));
+    await setup.send("limited1", "limited2", ...numbered("m", 8));
+    await FORMS["as a Lambda"](setup);
+    await eventually(async () =>
+      expect((await setup.shop.status()).lanes[0]).toMatchObject({ pending: 2, brokerPending: 0 }),
+    );
     await setup.sweep();
-    const queueName = resourcesOf(setup.shop).queues.job!.name;
-    const pump = await startQueuePump({
-      client: setup.sqs,
-      queueName,
-      handler: bridgeHandler(setup.shop),
-      maximumConcurrency: 1,
-    });
-    await eventually(() => expect(pump.counts.failedCalls).toBe(1));
-    await pump.stop();
-    expect(waits).toEqual(Array(8).fill(expect.closeTo(600, -2)));
+    expect(setup.receiver.accepted).toHaveLength(8);
+    expect(setup.receiver.arrivals).toHaveLength(10);
   });
 
   test("as a Lambda, fails a batch from a queue that it does not know", async () => {

@@ -74,12 +74,17 @@ describe("what AWS would reject", () => {
   ])(
     "Lambda's calls together keep a concurrency of %d and a rate of %d",
     (concurrency, ratePerSecond) => {
-      const share = shareOf(withDefaults({ concurrency, ratePerSecond }));
-      expect(share.calls * share.concurrency).toBeLessThanOrEqual(concurrency);
-      expect(share.calls * Math.ceil(share.ratePerSecond)).toBeLessThanOrEqual(
-        Math.ceil(ratePerSecond),
-      );
-      expect(share.concurrency * share.ratePerSecond).toBeGreaterThan(0);
+      const { calls, eachCall, storedRows } = shareOf(withDefaults({ concurrency, ratePerSecond }));
+      // With one call, the stored rows take their turn under the same lease.
+      const sharing =
+        calls === 1 ? [[eachCall], [storedRows]] : [[...Array(calls).fill(eachCall), storedRows]];
+      for (const shares of sharing) {
+        const sum = (name: string) => shares.reduce((n, share) => n + Math.ceil(share[name]), 0);
+        expect(sum("concurrency")).toBeLessThanOrEqual(concurrency);
+        expect(sum("ratePerSecond")).toBeLessThanOrEqual(Math.ceil(ratePerSecond));
+        for (const share of shares)
+          expect(share.concurrency * share.ratePerSecond).toBeGreaterThan(0);
+      }
     },
   );
 
@@ -100,7 +105,7 @@ describe("what AWS would reject", () => {
         }),
       ),
     ).toMatchObject({
-      queues: { job: { name: "shop--job", fifo: false, batch_size: 8, maximum_concurrency: 4 } },
+      queues: { job: { name: "shop--job", fifo: false, batch_size: 7, maximum_concurrency: 4 } },
       topics: { paid: { name: "paid.fifo", fifo: true } },
       subscriptions: { "on-paid": { name: "shop--on-paid.fifo", topic: "paid.fifo" } },
     });

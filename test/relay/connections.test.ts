@@ -80,7 +80,7 @@ describe.each(Object.keys(WAYS) as (keyof typeof WAYS)[])("%s", (way) => {
     for (const data of ["on new", "fine", "on used", "fine", "half an answer"]) {
       kinds.push((await carry(data))!.kind);
     }
-    expect(kinds).toEqual(["suspect", "delivered", "suspect", "delivered", "suspect"]);
+    expect(kinds).toEqual(["broken", "delivered", "broken", "delivered", "broken"]);
     expect(receiver.seen().join()).toBe("on new,fine,on used,on used,fine,half an answer");
   });
 
@@ -91,7 +91,7 @@ describe.each(Object.keys(WAYS) as (keyof typeof WAYS)[])("%s", (way) => {
     const carry = courierTo(await entryFor(way, receiver.url));
     await carry("fine");
     expect(await carry("crash")).toEqual({
-      kind: "suspect",
+      kind: "broken",
       error: expect.stringContaining("The connection broke"),
     });
     expect(await carry("fine")).toEqual({
@@ -107,7 +107,7 @@ test("a relay whose lease has run out resends nothing", async () => {
   );
   const carry = courierTo({ url: receiver.url, dispatcher: undefined }, false);
   await carry("fine");
-  expect(await carry("reset")).toMatchObject({ kind: "suspect" });
+  expect(await carry("reset")).toMatchObject({ kind: "broken" });
   expect(receiver.seen()).toEqual(["fine", "reset"]);
 });
 

@@ -3,8 +3,14 @@ import { type Flow, withDefaults } from "../../src/contracts/flow.js";
 import type { LanePlan } from "../../src/ports/broker.js";
 import type { Row } from "../../src/ports/lane.js";
 import type { Outcome } from "../../src/ports/relay-connection.js";
+import { Breaker } from "../../src/relay/breaker.js";
+import { ByteBudget } from "../../src/relay/byte-budget.js";
 import type { Courier } from "../../src/relay/courier.js";
 import { LaneRunner } from "../../src/relay/lane-runner.js";
+import { SoloGate } from "../../src/relay/solo-gate.js";
+import { type LaneTable, StoredRows } from "../../src/relay/stored-rows.js";
+import { Suspects } from "../../src/relay/suspects.js";
+import { Trouble } from "../../src/relay/trouble.js";
 import { numbered } from "../support/job-sender.js";
 import { latch, recordingLogger } from "../support/services.js";
 
@@ -17,20 +23,28 @@ async function runLane(flow: Partial<Flow>, endsAt: number, carry: Courier["carr
   const tenure = { lease: { lane, token: "t" }, endsAt, forfeit() {} };
   const settled: Outcome[] = [];
   const read = latch();
+  const table: LaneTable = {
+    read: async () => (setImmediate(read.open), { rows, cursor: undefined, more: true }),
+    settle: async (outcomes) => (settled.push(...outcomes), true),
+  };
+  const [logger, budget] = [recordingLogger(), new ByteBudget()];
+  const trouble = new Trouble(logger, {}, "Reading");
   const runner = new LaneRunner({
     plan: { lane, flow: withDefaults(flow) } as LanePlan,
     tenure,
-    connection: {
-      read: async () => (setImmediate(read.open), { rows, cursor: undefined, more: true }),
-      settle: async (_, outcomes) => (settled.push(...outcomes), true),
-    },
+    supplies: (onChange) => [
+      new StoredRows({ table, budget, payloadBytes: 100, trouble, onChange }),
+    ],
     courier: { batchSize: 1, carry, close() {} },
+    breaker: new Breaker(withDefaults(flow)),
+    suspects: new Suspects({ lane, concurrency: 1 }),
+    gate: new SoloGate(() => {}),
     limits: { payloadBytes: 100, metadataBytes: 100 },
-    logger: recordingLogger(),
-    tally: { delivered: 0, failed: 0 },
+    logger,
+    waitsOutOutages: true,
     onQuiet() {},
   });
-  runner.wake();
+  runner.setPaused(false);
   await read.opened;
   return { runner, tenure, settled };
 }
@@ -49,13 +63,13 @@ test("a lane starts nothing past the end of its lease, and goes on after a late 
 });
 
 test.each([
-  ["is handed over", (runner: LaneRunner) => runner.tryToLand(100)],
-  ["stops", (runner: LaneRunner) => runner.land(100)],
+  ["is handed over", (runner: LaneRunner) => runner.tryToLeave(100)],
+  ["stops", (runner: LaneRunner) => runner.stop(100)],
 ])("a lane that %s just as an outage may have begun spends no attempt", async (_, leave) => {
-  const refuse: Courier["carry"] = async () => [{ kind: "suspect", error: "HTTP 503" }];
+  const refuse: Courier["carry"] = async () => [{ kind: "unclear", error: "HTTP 503" }];
   const { runner, settled } = await runLane({ ratePerSecond: 0.1, attempts: 1 }, Infinity, refuse);
   await leave(runner);
-  await runner.store();
+  await runner.flush();
   runner.abandon();
   expect(settled).toMatchObject([{ kind: "retry", position: "1", attempts: 0 }]);
 });

@@ -3,7 +3,7 @@ import { onEachStore, sqliteDatabase } from "../support/databases.js";
 import { freePort } from "../support/free-port.js";
 import { jobSender, numbered, untilCounts } from "../support/job-sender.js";
 import { scriptedReceiver } from "../support/scripted-receiver.js";
-import { eventually, latch } from "../support/services.js";
+import { eventually } from "../support/services.js";
 
 // One attempt spent by mistake makes a dead letter.
 const retry = { attempts: 1, maxDelay: 100 };
@@ -77,22 +77,51 @@ test("a receiver that finishes old requests while it refuses new ones costs no a
   expect(await shop.dead.list()).toEqual([]);
 });
 
-test("a lane waits as long as a run of 429s asks, whatever older requests answer", async () => {
-  const outage = latch();
-  const receiver = await scriptedReceiver(({ data }, response) => {
-    if (data === "slow") return outage.opened.then(() => 204);
-    if (receiver.arrivals.length > 3) return 204;
-    response.writeHead(429, { "retry-after": "1" }).end();
-  });
-  const { shop, send, log } = await jobSender(await sqliteDatabase(), receiver.url);
-  await send("slow", "a", "b");
+test("a few messages that are told to come back in an hour delay only themselves", async () => {
+  const receiver = await scriptedReceiver(({ data }, response) =>
+    data.startsWith("limited") ? response.writeHead(429, { "retry-after": "3600" }).end() : 204,
+  );
+  const flow = { retry: { attempts: 1 } };
+  const { shop, send, log } = await jobSender(await sqliteDatabase(), receiver.url, flow);
+  await send("limited1", "limited2");
   await shop.relay();
   await eventually(() => expect(log.at(-1)?.message).toContain("interrupted"));
-  outage.open();
-  await send("c");
-  await untilCounts(shop);
-  const arrivalOf = (name: string) => receiver.arrivals.find(({ data }) => data === name)!.at;
-  expect(arrivalOf("c") - arrivalOf("a")).toBeGreaterThan(995);
+  await send(...numbered("m", 50));
+  await untilCounts(shop, 2);
+  expect(receiver.accepted).toHaveLength(50);
+  expect(receiver.seen().filter((data) => data.startsWith("limited"))).toHaveLength(2);
+});
+
+test("after an outage, a 404 to the lane's one message spends its attempts", async () => {
+  const port = await freePort();
+  const flow = { retry: { attempts: 3, minDelay: 5 } };
+  const url = `http://127.0.0.1:${port}`;
+  const { shop, send, log } = await jobSender(await sqliteDatabase(), url, flow);
+  await send("a");
+  await shop.relay();
+  await eventually(() => expect(log.at(-1)?.message).toContain("interrupted"));
+  const receiver = await scriptedReceiver(() => 404, port);
+  await untilCounts(shop, 0, 1);
+  expect(receiver.arrivals.map(({ attempt }) => attempt)).toEqual([1, 2, 3]);
+});
+
+test("after an outage, quick messages do not wait for a slow first one", async () => {
+  const port = await freePort();
+  const { shop, send, log } = await jobSender(await sqliteDatabase(), `http://127.0.0.1:${port}`);
+  await send(...numbered("m", 21));
+  await shop.relay({ grace: 0 });
+  await eventually(() => expect(log.at(-1)?.message).toContain("interrupted"));
+  const receiver = await scriptedReceiver(() => (receiver.arrivals.length > 1 ? 204 : null), port);
+  await untilCounts(shop, 1);
+  expect([receiver.accepted.length, receiver.load.open.size]).toEqual([20, 1]);
+});
+
+test("a healthy message in the middle of a long run of bad ones is delivered", async () => {
+  const receiver = await scriptedReceiver(({ data }) => (data === "healthy" ? 204 : 404));
+  const { shop, send } = await jobSender(await sqliteDatabase(), receiver.url);
+  await send(...numbered("bad", 60), "healthy", ...numbered("worse", 30));
+  await shop.relay();
+  await eventually(() => expect(receiver.accepted).toEqual(["healthy"]));
 });
 
 test("a receiver that comes and goes does not flood the log", async () => {
