@@ -29,9 +29,9 @@ describe("what AWS would reject", () => {
     ],
     ["a dot in a topic's name", { publishes: [event("order.paid")] }, /"order\.paid"/],
     [
-      "a back-off that SQS cannot hide",
-      { sends: [job({ retry: { maxDelay: "1d" } })] },
-      /maxDelay/,
+      "a timeout that SQS cannot hide",
+      { sends: [job({ timeout: "1d" })] },
+      /timeout/,
     ],
   ])("service() refuses %s", async (_, lists, reason) => {
     const store = (await sqliteDatabase()).open();

@@ -93,13 +93,11 @@ export function undeliveredOf(queue: string): string {
 
 function queueOf(service: string, route: Route, prefix: string): BridgedQueue {
   const flow = withDefaults(route.flow);
-  for (const option of ["timeout", "minDelay", "maxDelay"] as const) {
-    if (flow[option] > LONGEST_HOLD) {
-      refuse(
-        route,
-        `has a ${option} of ${flow[option]} ms. Use up to ${ms(LONGEST_HOLD)}, so that SQS can hide the message meanwhile.`,
-      );
-    }
+  if (flow.timeout > LONGEST_HOLD) {
+    refuse(
+      route,
+      `has a timeout of ${flow.timeout} ms. Use up to ${ms(LONGEST_HOLD)}, so that SQS can hide the message meanwhile.`,
+    );
   }
   const { calls, eachCall } = shareOf(flow);
   const fifo = isFifo(carriedBy(route));

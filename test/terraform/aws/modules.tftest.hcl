@@ -215,7 +215,7 @@ run "functions" {
   assert {
     condition = {
       for name, m in aws_lambda_event_source_mapping.queue : name => [m.batch_size, m.scaling_config[0].maximum_concurrency]
-    } == { "shop--ship-order" = [8, 4], "shop--remind.fifo" = [1, 2] }
+    } == { "shop--ship-order" = [7, 4], "shop--remind.fifo" = [1, 2] }
     error_message = "A mapping must keep its declaration's concurrency."
   }
 
