@@ -195,11 +195,13 @@ describe.skipIf(!hasMoto)("the stream relay", () => {
     const { counts } = await pump();
     await eventually(async () =>
       expect((await shop.status()).lanes[0]).toMatchObject({
-        pending: 1,
+        pending: 0,
         brokerPending: 2,
-        lastError: expect.stringContaining("InvalidMessageContents"),
       }),
     );
+    expect(await shop.dead.list()).toMatchObject([
+      { data: "bad", error: expect.stringContaining("InvalidMessageContents") },
+    ]);
     expect(counts.failedCalls).toBe(0);
   });
 

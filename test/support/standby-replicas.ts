@@ -8,23 +8,13 @@ const HOUR = 3_600_000;
 const sold = event("sold");
 const lane = { service: "shop", name: "sold", kind: "event" } as const;
 
-/** Pruning is the work of a lane's owner, and would open a connection. */
-function withoutPruning(store: Store): Store {
-  const none = () => Promise.resolve(false);
-  return {
-    ...store,
-    connect: async () => ({ ...(await store.connect()), pruneRows: none, pruneInbox: none }),
-  };
-}
-
 /** Tests of relays that stand by on PostgreSQL. `open` gives a store whose connections carry the name. */
 export function standbyTests(open: (address: string, name: string) => Store) {
   test("30 replicas of one lane hold at most 45 connections, and each that stands by holds one", async () => {
     const db = await postgresDatabase();
     await db.open().migrate();
     for (let replica = 0; replica < 30; replica++) {
-      const opened = open(db.address, `replica ${replica}`);
-      const store = replica === 0 ? opened : withoutPruning(opened);
+      const store = open(db.address, `replica ${replica}`);
       await testService({ name: "shop", store, publishes: [sold] }).relay();
     }
     // Well before idle connections would close by themselves.
