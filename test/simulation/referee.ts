@@ -101,7 +101,7 @@ export class Referee {
     this.#runs.set(lease, run);
     for (const each of call.tries) {
       each.isHeard = true;
-      if (each.answer === "suspect") {
+      if (each.answer === "unclear") {
         const isFirst = this.#triesOf(each.message).find((t) => t.token === call.token) === each;
         if (isFirst && call.startedAt > run.since) run.refused++;
         each.maySpend = run.refused < 2;

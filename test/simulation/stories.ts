@@ -30,7 +30,7 @@ const send = (fields = {}) =>
     delay: oneOf(0, 0, 0, 300),
     takes: oneOf(2, 2, 30, 200, 700),
     // What the destination says to one of the messages, and how often.
-    answer: oneOf("delivered", "delivered", "failed", "suspect", "busy", "rejected"),
+    answer: oneOf("delivered", "delivered", "failed", "unclear", "busy", "rejected"),
     times: oneOf(1, 2, 4),
     victim: which,
     ...fields,
@@ -39,7 +39,7 @@ const send = (fields = {}) =>
 const step = fc.oneof(
   send(),
   kind(2, "poison", { lane: which, count: oneOf<number>(1, 2, 3) }),
-  kind(6, "outage", { lane: which, span, answer: oneOf("outage", "suspect", "throws") }),
+  kind(6, "outage", { lane: which, span, answer: oneOf("outage", "unclear", "throws") }),
   kind(5, "pause", { lane: which, span: oneOf(300, 1300, 2500, 4000) }),
   kind(3, "replay", {}),
   kind(2, "discard", {}),

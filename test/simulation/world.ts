@@ -82,7 +82,7 @@ export class World {
         return this.#send(lane, step);
       case "poison":
         for (let made = 0; made < step.count; made++)
-          this.#insert(lane, undefined, 0, { takes: 2, answer: "suspect", times: Infinity }).state =
+          this.#insert(lane, undefined, 0, { takes: 2, answer: "unclear", times: Infinity }).state =
             "pending";
         return;
       case "outage":
