@@ -122,11 +122,12 @@ export class Breaker {
     // An answer to a request that began earlier proves nothing: the outage may have begun between.
     const isExplained = this.#latestHandled > first;
     this.#failingSince = this.#isFailing ? Math.min(this.#failingSince, start) : start;
-    if (!this.#run.has(row.id) && this.#run.size < ANY_RUN) {
+    const isRepeat = this.#run.has(row.id);
+    if (!isRepeat && this.#run.size < ANY_RUN) {
       this.#run.add(row.id);
       if (!isExplained) this.#unexplained++;
     }
-    if (!this.isOutage) return isExplained || first < start ? "message" : "unknown";
+    if (!this.isOutage) return isExplained || isRepeat ? "message" : "unknown";
     this.#slowDown(now);
     return "destination";
   }
