@@ -66,8 +66,18 @@ export class RowBuffer {
 
   takeNewest(fits: (row: Row) => boolean): Row[] {
     this.#compact();
-    const index = this.#queue.findLastIndex(fits);
-    return index < 0 ? [] : this.#dequeued(this.#queue.splice(index, 1));
+    const [row] = newestOf(this.#queue.filter(fits), 1);
+    return row ? this.#dequeued(this.#queue.splice(this.#queue.indexOf(row), 1)) : [];
+  }
+
+  /** Forgets the queued rows, except the `oldest` and the `newest` that fit. */
+  thinOut(oldest: number, newest: number, fits: (row: Row) => boolean): void {
+    this.#compact();
+    const rest = this.#queue.splice(oldest);
+    const kept = new Set(newestOf(rest.filter(fits), newest));
+    this.#queue.push(...kept);
+    const dropped = this.#dequeued(rest.filter((row) => !kept.has(row)));
+    for (const { position } of dropped) this.release(position, false);
   }
 
   /** Forgets a taken row. True if its key is free now, and so may have a next row in the store. */
@@ -113,4 +123,9 @@ export class RowBuffer {
     this.#queue = this.#queue.slice(this.#taken);
     this.#taken = 0;
   }
+}
+
+/** By the time of sending, since reads bring rows in no such order. The newest is last. */
+function newestOf(rows: Row[], count: number): Row[] {
+  return rows.sort((a, b) => a.time - b.time).slice(-count);
 }

@@ -8,6 +8,7 @@ import { Alarm, restAfter } from "./timing.js";
 import type { Trouble } from "./trouble.js";
 
 const PAGE_ROWS = 1000;
+const KEPT_ROWS = 100;
 const BYTES_PER_ROW = 4096;
 const MOST_QUEUED_BYTES = 2 * 1024 * 1024;
 // Finding a key costs a store many times more than reading on within it.
@@ -50,6 +51,8 @@ export class StoredRows implements RowSupply {
   #isSuspended = true;
   /** The read under way, and the bytes that it may bring. It is void once it is no longer here. */
   #reading: { readonly bytes: number } | undefined;
+  /** How many of the first queued rows are the oldest of the lane, once others have been dropped. */
+  #oldestLeft = Infinity;
   #rewindAt = 0;
   #skipAt = 0;
   #retryAt = 0;
@@ -72,6 +75,8 @@ export class StoredRows implements RowSupply {
 
   take(count: number): Row[] {
     const rows = this.#buffer.take(count);
+    // The next oldest were dropped, and only a read from the start finds them.
+    if ((this.#oldestLeft -= rows.length) <= 0) this.#forget();
     this.#fill();
     return rows;
   }
@@ -80,8 +85,10 @@ export class StoredRows implements RowSupply {
     const rows = this.#buffer.takeNewest(fits);
     const mayReadOn = (this.#hasMore || this.#isWanted) && !this.#reading;
     if (mayReadOn && !this.#allowance() && performance.now() >= this.#skipAt) {
-      // Newer rows lie behind a full buffer. A rewind finds the dropped ones again.
-      this.#buffer.dropWaiting();
+      // Newer rows lie behind a full buffer. The oldest stay, since they get their turns too.
+      const kept = Math.min(KEPT_ROWS, Math.ceil(this.size / 4));
+      this.#oldestLeft = Math.min(this.#oldestLeft, kept);
+      this.#buffer.thinOut(this.#oldestLeft, kept, fits);
       this.#owesRewind = true;
       this.#fill("skip");
     } else this.#fill();
@@ -132,6 +139,7 @@ export class StoredRows implements RowSupply {
   /** After a failed call the database may be another, which never had the rows that were read ahead. */
   #forget(): void {
     this.#buffer.dropWaiting();
+    this.#oldestLeft = Infinity;
     this.#cursor = this.#reading = undefined;
     this.#isWanted = this.#owesRewind = true;
     this.#account();
