@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Lane, Row } from "../ports/lane.js";
 import type { Outcome } from "../ports/relay-connection.js";
 import { type SendKey, sendKeyOf } from "../ports/send-key.js";
@@ -9,6 +8,7 @@ import { storeBackoff } from "./backoff.js";
 import type { ByteBudget } from "./byte-budget.js";
 import { Puller, type PullerParts } from "./puller.js";
 import type { RowSupply } from "./row-supply.js";
+import { Condition } from "./timing.js";
 
 const MOST_PER_SLOT = 10;
 // Whatever is still in the broker this close to the end of its retention is adopted.
@@ -44,6 +44,7 @@ export class PulledRows implements RowSupply {
   /** By the receipt's id, which is the position of its row. */
   readonly #held = new Map<string, Held>();
   readonly #lines = new Map<string, Held[]>();
+  readonly #departures = new Condition();
   #ready: Row[] = [];
   #bytes = 0;
   #isSuspended = true;
@@ -169,7 +170,8 @@ export class PulledRows implements RowSupply {
       try {
         return await this.#tryToAdmit(held);
       } catch (error) {
-        if (this.#isHeld(held)) await sleep(storeBackoff(trouble.report(error)));
+        if (!this.#isHeld(held)) return;
+        await this.#departures.until(() => !this.#isHeld(held), storeBackoff(trouble.report(error)));
       }
     }
   }
@@ -230,6 +232,7 @@ export class PulledRows implements RowSupply {
     line.splice(line.indexOf(held), 1);
     if (line.length === 0 && orderKey !== undefined) this.#lines.delete(orderKey);
     this.#parts.budget.set(this, (this.#bytes -= payload.length));
+    this.#departures.check();
   }
 
   #isHeld(held: Held): boolean {
