@@ -112,13 +112,17 @@ export class Breaker {
     this.#slowDown(now);
   }
 
+  /** Something answers again, so what is wrong now, if anything, must be found out afresh. */
+  noteAnswered(start: number): void {
+    if (this.isDown && start >= this.#failingSince) [this.#downProbes, this.#isSlowed] = [0, false];
+  }
+
   noteUnclear(row: Row, start: number, now: number): Fault {
     const first = this.#firstUnclear.get(row.id) ?? start;
     this.#firstUnclear.set(row.id, first);
     if (start < this.#recoveredAt || (this.isDown && start < this.#failingSince))
       return "destination";
-    // Something answers again, so what is wrong now must be found out afresh.
-    if (this.isDown) [this.#downProbes, this.#isSlowed] = [0, false];
+    this.noteAnswered(start);
     // An answer to a request that began earlier proves nothing: the outage may have begun between.
     const isExplained = this.#latestHandled > first;
     this.#failingSince = this.#isFailing ? Math.min(this.#failingSince, start) : start;
