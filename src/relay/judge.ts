@@ -79,17 +79,19 @@ export class Judge {
       return "nothing";
     }
     const fault = breaker.noteUnclear(row, request.start, performance.now());
-    if (kind === "broken" && suspects.crashesOf(row) < ALONE_AFTER) {
+    if (kind === "unclear")
+      return fault === "message" || (fault === "unknown" && isOnlyMessage) ? "attempt" : "nothing";
+    if (!request.isAlone) {
       // Any request in flight may have caused the crash, so this only casts suspicion.
-      if (!request.isAmidUnclear) suspects.addCrash(row);
+      if (!request.isAmidUnclear) suspects.addSharedCrash(row);
       return "nothing";
     }
     // A balancer with nothing behind it breaks every connection too, but handles nothing in between.
-    if (kind === "broken" && request.isAlone && breaker.handled > this.#lastCrashOf(row)) {
+    if (breaker.handled > this.#lastCrashOf(row)) {
       this.#handledAtCrash.set(row.id, breaker.handled);
       return "crash";
     }
-    return fault === "message" || (fault === "unknown" && isOnlyMessage) ? "attempt" : "nothing";
+    return fault === "destination" ? "nothing" : "attempt";
   }
 
   /** When is the message tried next? The delay is its own, and holds back only its order key. */

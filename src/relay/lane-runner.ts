@@ -267,8 +267,7 @@ export class LaneRunner {
     const job = breaker.isSlowed ? this.#takeProbe() : this.#take();
     const row = job?.rows[0];
     if (!job || !row) return job !== undefined;
-    // A probe mostly meets the outage, and must not hold up other lanes for that.
-    if (breaker.isSlowed || !suspects.needsMark(row)) return this.#send(job);
+    if (!suspects.needsMark(row, breaker.isSlowed)) return this.#send(job);
 
     this.#held.add(job);
     if (suspects.crashesOf(row) < ALONE_AFTER) return this.#whileMarking(this.#mark(job));

@@ -14,10 +14,12 @@ const STORED_MS = 7 * 86_400_000;
 const REMEMBERED_MS = 86_400_000;
 // A lease's token holds 100 KiB.
 const MOST_BYTES = 90_000;
-const BYTES_PER_ENTRY = 80;
+const BYTES_PER_ENTRY = 100;
 
 interface Entry {
   crashes: number;
+  /** Set once it has met a crash as a probe. It may never be tried as anything else. */
+  probesAlone?: true;
   /** When the receiver first said that a copy was still running. Times are since the epoch. */
   runningSince?: number;
   changedAt: number;
@@ -79,7 +81,9 @@ export class Suspects {
     return this.#entries.size > 0 ? (this.#entries.peek(id)?.crashes ?? 0) : 0;
   }
 
-  needsMark(row: Row): boolean {
+  /** A probe mostly meets the outage, and holds up other lanes for that only if it has to. */
+  needsMark(row: Row, isProbe: boolean): boolean {
+    if (isProbe) return this.#entries.peek(row.id)?.probesAlone === true;
     return this.#marksLeft > 0 || this.crashesOf(row) > 0;
   }
 
@@ -92,6 +96,13 @@ export class Suspects {
 
   unmark({ id }: Row): void {
     if (this.#marked.size > 0 && this.#marked.delete(id)) this.#isChanged = true;
+  }
+
+  /** Notes a crash that another request may have caused. */
+  addSharedCrash(row: Row): void {
+    const entry = this.#changed(row);
+    if (entry.crashes < ALONE_AFTER) entry.crashes++;
+    else entry.probesAlone = true;
   }
 
   addCrash(row: Row): number {
