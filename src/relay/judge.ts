@@ -47,7 +47,7 @@ export class Judge {
       return { kind: "delivered", position: row.position };
     }
     const charge = this.#chargeFor(row, result, request, isOnlyMessage);
-    if (charge === "crash" && this.#suspects.addCrash(row) >= ALONE_AFTER + CRASHES_ALONE)
+    if (charge === "crash" && this.#suspects.addCrash(row, true) >= ALONE_AFTER + CRASHES_ALONE)
       return this.#deathByCrashes(row, result.error);
     const attempts = row.attempts + (charge === "attempt" ? 1 : 0);
     if (charge === "attempt" && (result.kind === "rejected" || attempts >= this.#flow.attempts)) {
@@ -83,7 +83,7 @@ export class Judge {
       return fault === "message" || (fault === "unknown" && isOnlyMessage) ? "attempt" : "nothing";
     if (!request.isAlone) {
       // Any request in flight may have caused the crash, so this only casts suspicion.
-      if (!request.isAmidUnclear) suspects.addSharedCrash(row);
+      if (!request.isAmidUnclear) suspects.addCrash(row, false);
       return "nothing";
     }
     // A balancer with nothing behind it breaks every connection too, but handles nothing in between.

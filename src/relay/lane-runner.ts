@@ -15,7 +15,7 @@ import { Pacer } from "./pacer.js";
 import type { RowSupply } from "./row-supply.js";
 import { Settler } from "./settler.js";
 import type { SoloGate } from "./solo-gate.js";
-import { ALONE_AFTER, type Suspects } from "./suspects.js";
+import type { Suspects } from "./suspects.js";
 import { Alarm, Condition } from "./timing.js";
 import { Trouble } from "./trouble.js";
 
@@ -267,10 +267,10 @@ export class LaneRunner {
     const job = breaker.isSlowed ? this.#takeProbe() : this.#take();
     const row = job?.rows[0];
     if (!job || !row) return job !== undefined;
-    if (!suspects.needsMark(row, breaker.isSlowed)) return this.#send(job);
+    if (!suspects.needsMark(row)) return this.#send(job);
 
     this.#held.add(job);
-    if (suspects.crashesOf(row) < ALONE_AFTER) return this.#whileMarking(this.#mark(job));
+    if (!suspects.goesAlone(row, breaker.isSlowed)) return this.#whileMarking(this.#mark(job));
     const request = async (): Promise<void> => {
       const ended = new Promise<void>((resolve) => (job.onEnd = resolve));
       await this.#mark(job);
@@ -290,7 +290,7 @@ export class LaneRunner {
   }
 
   async #mark(job: Job): Promise<void> {
-    await this.#parts.suspects.mark(job.rows[0]!);
+    await this.#parts.suspects.mark(job.rows[0]!, !!job.onEnd);
     if (this.#held.has(job)) this.#marked[job.onEnd ? "unshift" : "push"](job);
   }
 

@@ -50,7 +50,8 @@ export class Suspects {
     maxSize: MOST_BYTES,
     sizeCalculation: (_, id) => sizeOf(id),
   });
-  readonly #marked = new Set<string>();
+  /** Whether each goes alone. */
+  readonly #marked = new Map<string, boolean>();
   #marksLeft = 0;
   #isLoaded: boolean;
   #isChanged = false;
@@ -81,15 +82,19 @@ export class Suspects {
     return this.#entries.size > 0 ? (this.#entries.peek(id)?.crashes ?? 0) : 0;
   }
 
-  /** A probe mostly meets the outage, and holds up other lanes for that only if it has to. */
-  needsMark(row: Row, isProbe: boolean): boolean {
-    if (isProbe) return this.#entries.peek(row.id)?.probesAlone === true;
+  needsMark(row: Row): boolean {
     return this.#marksLeft > 0 || this.crashesOf(row) > 0;
   }
 
-  mark({ id }: Row): Promise<void> {
+  /** A probe mostly meets the outage, and holds up other lanes for that only if it has to. */
+  goesAlone(row: Row, isProbe: boolean): boolean {
+    if (this.crashesOf(row) < ALONE_AFTER) return false;
+    return !isProbe || this.#entries.peek(row.id)!.probesAlone === true;
+  }
+
+  mark({ id }: Row, isAlone: boolean): Promise<void> {
     this.#marksLeft--;
-    this.#marked.add(id);
+    this.#marked.set(id, isAlone);
     this.#isChanged = true;
     return this.save();
   }
@@ -98,15 +103,9 @@ export class Suspects {
     if (this.#marked.size > 0 && this.#marked.delete(id)) this.#isChanged = true;
   }
 
-  /** Notes a crash that another request may have caused. */
-  addSharedCrash(row: Row): void {
-    const entry = this.#changed(row);
-    if (entry.crashes < ALONE_AFTER) entry.crashes++;
-    else entry.probesAlone = true;
-  }
-
-  addCrash(row: Row): number {
-    return ++this.#changed(row).crashes;
+  /** Gives the row's crashes so far. */
+  addCrash(row: Row, isAlone: boolean): number {
+    return noteCrash(this.#changed(row), isAlone).crashes;
   }
 
   /** For how many milliseconds the receiver has been saying that a copy still runs. */
@@ -149,9 +148,9 @@ export class Suspects {
     const { lane, store } = this.#parts;
     if (!store || !this.#isChanged) return;
     this.#isChanged = false;
-    const marks = [...this.#marked].map((id): [string, Entry] => {
-      const entry = this.#entries.peek(id);
-      return [id, { ...entry, crashes: (entry?.crashes ?? 0) + 1, changedAt: Date.now() }];
+    const marks = [...this.#marked].map(([id, isAlone]): [string, Entry] => {
+      const entry = { crashes: 0, ...this.#entries.peek(id), changedAt: Date.now() };
+      return [id, noteCrash(entry, isAlone)];
     });
     // The newest marks come first, in case not all fit.
     const kept = new Map<string, Entry>();
@@ -165,6 +164,13 @@ export class Suspects {
       .putLease(lease, kept.size > 0 ? STORED_MS : 0)
       .catch(() => (this.#marksLeft = 0));
   }
+}
+
+/** A crash that another request may have caused only casts suspicion. */
+function noteCrash(entry: Entry, isAlone: boolean): Entry {
+  if (isAlone || entry.crashes < ALONE_AFTER) entry.crashes++;
+  else entry.probesAlone = true;
+  return entry;
 }
 
 function sizeOf(id: string): number {
