@@ -74,7 +74,8 @@ export class Suspects {
 
   /** Call it before the first request. It never rejects: a lane delivers without its past too. */
   async load(): Promise<void> {
-    await this.#load().catch(() => {});
+    // A `save` waits for it, so that an owner that leaves meanwhile frees its `working` lease.
+    await (this.#saving = this.#load().catch(() => {}));
     this.#isLoaded = true;
   }
 
