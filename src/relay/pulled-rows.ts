@@ -121,9 +121,8 @@ export class PulledRows implements RowSupply {
   }
 
   async close(): Promise<void> {
-    void this.stop();
-    await this.#giveBack(() => true);
-    await this.#puller.close();
+    this.#isSuspended = true;
+    await Promise.all([this.#puller.close(), this.#giveBack(() => true)]);
   }
 
   #taken(rows: Row[]): Row[] {

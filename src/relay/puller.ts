@@ -81,7 +81,10 @@ export class Puller {
     return atMost(2 * SHORT_WAIT_MS, (this.#receiving ??= Promise.resolve()));
   }
 
+  /** Like `stop`, but it waits for no receive, and keeps no hold either. */
   close(): Promise<void> {
+    this.#stopping.abort();
+    this.#changes.check();
     return this.#heartbeat.stop();
   }
 
