@@ -26,6 +26,8 @@ export class Breaker {
     maxSize: 10_000,
     sizeCalculation: () => 1,
   });
+  /** By id: messages that were told to come again. Another try of one tells nothing new. */
+  readonly #putOff = new LRUCache<string, true>({ maxSize: 10_000, sizeCalculation: () => 1 });
   /** The messages with an unclear answer since the destination last handled one. */
   readonly #run = new Set<string>();
   #unexplained = 0;
@@ -78,7 +80,7 @@ export class Breaker {
   }
 
   isUntried(row: Row): boolean {
-    return row.attempts === 0 && !this.#firstUnclear.has(row.id);
+    return row.attempts === 0 && !this.#firstUnclear.has(row.id) && !this.#putOff.has(row.id);
   }
 
   /** Notes a request's start, and gives its number. */
@@ -112,9 +114,10 @@ export class Breaker {
     this.#slowDown(now);
   }
 
-  /** Something answers again, so what is wrong now, if anything, must be found out afresh. */
-  noteAnswered(start: number): void {
-    if (this.isDown && start >= this.#failingSince) [this.#downProbes, this.#isSlowed] = [0, false];
+  /** The destination is there, but had no room, or is still at work on a copy. */
+  notePutOff(row: Row, start: number): void {
+    this.#putOff.set(row.id, true);
+    this.#noteAnswered(start);
   }
 
   noteUnclear(row: Row, start: number, now: number): Fault {
@@ -122,7 +125,7 @@ export class Breaker {
     this.#firstUnclear.set(row.id, first);
     if (start < this.#recoveredAt || (this.isDown && start < this.#failingSince))
       return "destination";
-    this.noteAnswered(start);
+    this.#noteAnswered(start);
     // An answer to a request that began earlier proves nothing: the outage may have begun between.
     const isExplained = this.#latestHandled > first;
     this.#failingSince = this.#isFailing ? Math.min(this.#failingSince, start) : start;
@@ -138,6 +141,11 @@ export class Breaker {
 
   get #isFailing(): boolean {
     return this.isDown || this.#run.size > 0;
+  }
+
+  /** Something answers again, so what is wrong now, if anything, must be found out afresh. */
+  #noteAnswered(start: number): void {
+    if (this.isDown && start >= this.#failingSince) [this.#downProbes, this.#isSlowed] = [0, false];
   }
 
   #reset(): void {
@@ -156,7 +164,6 @@ export class Breaker {
       ? backoff(this.#downProbes, { ...DOWN_GAPS, maxDelay })
       : this.#firstTryGap;
     this.#nextStartAt = now + gap;
-    // At least every other probe is left to the untried messages.
     if (isRetry) this.#nextRetryAt = now + Math.max(2 * gap, Math.min(RETRY_GAP_MS, this.#maxGap));
   }
 }

@@ -70,7 +70,7 @@ export class Judge {
       this.#noteHandled(row, request);
       return "attempt";
     }
-    if (kind === "busy" || kind === "running") breaker.noteAnswered(request.start);
+    if (kind === "busy" || kind === "running") breaker.notePutOff(row, request.start);
     if (kind === "busy") return "nothing";
     if (kind === "running")
       return suspects.runningFor(row) > this.#flow.timeout + OVERTIME_MS ? "attempt" : "nothing";

@@ -88,6 +88,7 @@ export class LaneRunner {
   #isPaused = true;
   /** Set while the lane takes no row, because it reads or writes its suspects. */
   #isMarking = false;
+  #lastProbeWasOldest = false;
   #stalledBy: string | undefined;
 
   /** It begins paused: call `setPaused`. */
@@ -308,12 +309,16 @@ export class LaneRunner {
     const feeds = this.#feeds
       .filter(hasRows)
       .sort((a, b) => +a.supply.isPulled - +b.supply.isPulled);
-    if (breaker.mayRetry(performance.now()))
-      return this.#jobOf(feeds[0]!, feeds[0]!.supply.take(1));
-    for (const feed of feeds) {
+    const mayRetry = breaker.mayRetry(performance.now());
+    // However seldom probes can start, every other one is left to the untried messages.
+    const looksFirst = !mayRetry || (this.#lastProbeWasOldest && !breaker.isDown);
+    this.#lastProbeWasOldest = false;
+    for (const feed of looksFirst ? feeds : []) {
       const rows = feed.supply.takeNewest((row) => breaker.isUntried(row));
       if (rows.length > 0) return this.#jobOf(feed, rows);
     }
+    this.#lastProbeWasOldest = mayRetry;
+    if (mayRetry) return this.#jobOf(feeds[0]!, feeds[0]!.supply.take(1));
     this.#alarm.setIn(FIRST_TRY_GAP_MS);
     return undefined;
   }
