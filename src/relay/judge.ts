@@ -79,19 +79,17 @@ export class Judge {
       return "nothing";
     }
     const fault = breaker.noteUnclear(row, request.start, performance.now());
-    if (kind === "unclear")
-      return fault === "message" || (fault === "unknown" && isOnlyMessage) ? "attempt" : "nothing";
-    if (!request.isAlone) {
+    if (kind === "broken" && !request.isAlone) {
       // Any request in flight may have caused the crash, so this only casts suspicion.
       if (!request.isAmidUnclear) suspects.addCrash(row, false);
       return "nothing";
     }
     // A balancer with nothing behind it breaks every connection too, but handles nothing in between.
-    if (breaker.handled > this.#lastCrashOf(row)) {
+    if (kind === "broken" && breaker.handled > this.#lastCrashOf(row)) {
       this.#handledAtCrash.set(row.id, breaker.handled);
       return "crash";
     }
-    return fault === "destination" ? "nothing" : "attempt";
+    return fault === "message" || (fault === "unknown" && isOnlyMessage) ? "attempt" : "nothing";
   }
 
   /** When is the message tried next? The delay is its own, and holds back only its order key. */
