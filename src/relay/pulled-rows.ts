@@ -31,6 +31,7 @@ interface Held {
   /** The held messages of its order key, itself included. Only the first may start. */
   readonly line: Held[];
   isTaken: boolean;
+  isAdopted?: true;
 }
 
 /**
@@ -201,9 +202,12 @@ export class PulledRows implements RowSupply {
     await this.#ack([held]);
   }
 
-  #adopt(held: Held, failure?: Parameters<Failures["keep"]>[2]): Promise<void> {
+  async #adopt(held: Held, failure?: Parameters<Failures["keep"]>[2]): Promise<void> {
     const { lane, failures } = this.#parts;
-    return failures.keep(keyOf(lane, held), held.receipt.message, failure);
+    // Only its acknowledgement failed. By now its row may be gone, and would come back.
+    if (held.isAdopted) return;
+    await failures.keep(keyOf(lane, held), held.receipt.message, failure);
+    held.isAdopted = true;
   }
 
   async #ack(leaving: readonly Held[]): Promise<void> {
