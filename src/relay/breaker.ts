@@ -101,16 +101,14 @@ export class Breaker {
     // A receiver that is shutting down finishes its old requests while it refuses new ones.
     if (!this.#isFailing || start < this.#failingSince) return;
     if (this.isOutage) this.#recoveredAt = this.#starts;
-    this.#reset();
+    this.#run.clear();
+    this.#unexplained = this.#downProbes = 0;
   }
 
   /** The request certainly did not run, for a reason that would stop any other too. */
   noteDown(start: number, now: number): void {
     if (start < this.#recoveredAt) return;
-    if (!this.isDown) {
-      this.#reset();
-      [this.#downProbes, this.#failingSince, this.#isSlowed] = [1, start, false];
-    }
+    if (!this.isDown) [this.#downProbes, this.#failingSince, this.#isSlowed] = [1, start, false];
     this.#slowDown(now);
   }
 
@@ -143,14 +141,9 @@ export class Breaker {
     return this.isDown || this.#run.size > 0;
   }
 
-  /** Something answers again, so what is wrong now, if anything, must be found out afresh. */
+  /** Something answers again, so the destination is no longer certain to be away. */
   #noteAnswered(start: number): void {
     if (this.isDown && start >= this.#failingSince) [this.#downProbes, this.#isSlowed] = [0, false];
-  }
-
-  #reset(): void {
-    this.#run.clear();
-    this.#unexplained = this.#downProbes = 0;
   }
 
   #slowDown(now: number): void {
