@@ -172,16 +172,18 @@ export class Ownership {
     const hasLeft = await owned?.runner.tryToLeave(LANDING_MS);
     // The lease may have been lost meanwhile, and even won again.
     if (!hasLeft || this.owned.get(laneKey(lane)) !== owned) return false;
-    this.#letGo(lane);
+    this.#letGo(lane, true);
     this.#drop(lane);
     void this.#rounds.run();
     this.#parts.logger.debug({ service: lane.service, lane: lane.name }, "Handed the lane over");
     return true;
   }
 
-  #letGo(lane: Lane): void {
-    const owned = this.owned.get(laneKey(lane));
-    this.#keeper.letGo(lane, owned?.runner.owedWait, owned?.suspects.leases);
+  #letGo(lane: Lane, isHandOver = false): void {
+    const { runner, suspects } = this.owned.get(laneKey(lane)) ?? {};
+    // A crashed relay's lane often goes straight back to its replacement, which must mark too.
+    const others = isHandOver && suspects?.isMarking ? [] : suspects?.leases;
+    this.#keeper.letGo(lane, runner?.owedWait, others);
   }
 
   /** False if the lane was not running here. */

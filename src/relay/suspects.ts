@@ -66,6 +66,11 @@ export class Suspects {
     return this.#isLoaded;
   }
 
+  /** Whether it marks every request, because an earlier owner crashed. */
+  get isMarking(): boolean {
+    return this.#marksLeft > 0;
+  }
+
   /** What the owner frees when it leaves in good order. */
   get leases(): Lease[] {
     const { lane, store } = this.#parts;
@@ -84,7 +89,7 @@ export class Suspects {
   }
 
   needsMark(row: Row): boolean {
-    return this.#marksLeft > 0 || this.crashesOf(row) > 0;
+    return this.isMarking || this.crashesOf(row) > 0;
   }
 
   /** A probe mostly meets the outage, and holds up other lanes for that only if it has to. */
