@@ -24,8 +24,8 @@ export class Judge {
   readonly #flow: Flow;
   readonly #breaker: Breaker;
   readonly #suspects: Suspects;
-  /** By message id: how many requests had been handled at its last crash. */
-  readonly #handledAtCrash = new Map<string, number>();
+  /** By message id: its broken connections while alone, and the requests handled by the last one. */
+  readonly #breaks = new Map<string, { count: number; handled: number }>();
 
   constructor(flow: Flow, breaker: Breaker, suspects: Suspects) {
     this.#flow = flow;
@@ -54,7 +54,7 @@ export class Judge {
       this.#forget(row);
       return dead(row, 1, result.error);
     }
-    const delay = this.#delayFor(result, charge, attempts);
+    const delay = this.#delayFor(row, result, charge, attempts);
     return { kind: "retry", position: row.position, attempts, error: result.error, delay };
   }
 
@@ -85,22 +85,21 @@ export class Judge {
       return "nothing";
     }
     // A balancer with nothing behind it breaks every connection too, but handles nothing in between.
-    if (kind === "broken" && breaker.handled > this.#lastCrashOf(row)) {
-      this.#handledAtCrash.set(row.id, breaker.handled);
-      return "crash";
+    if (kind === "broken") {
+      const { count = 0, handled = 0 } = this.#breaks.get(row.id) ?? {};
+      this.#breaks.set(row.id, { count: count + 1, handled: breaker.handled });
+      if (breaker.handled > handled) return "crash";
     }
     return fault === "message" || (fault === "unknown" && isOnlyMessage) ? "attempt" : "nothing";
   }
 
   /** When is the message tried next? The delay is its own, and holds back only its order key. */
-  #delayFor({ kind, retryAfter = 0 }: Refusal, charge: string, attempts: number): number {
-    const own = charge !== "nothing" ? backoff(attempts, this.#flow) : 0;
+  #delayFor(row: Row, { kind, retryAfter = 0 }: Refusal, charge: string, attempts: number): number {
+    // Even where its crashes cannot be held against it, it must not keep the receiver down.
+    const breaks = kind === "broken" ? (this.#breaks.get(row.id)?.count ?? 0) : 0;
+    const own = charge !== "nothing" || breaks > 0 ? backoff(Math.max(attempts, breaks), this.#flow) : 0;
     const asked = kind === "running" ? STILL_RUNNING_MS : retryAfter;
     return Math.max(own, Math.min(asked, this.#flow.maxDelay));
-  }
-
-  #lastCrashOf({ id }: Row): number {
-    return this.#handledAtCrash.get(id) ?? 0;
   }
 
   #noteHandled(row: Row, { start }: Try): void {
@@ -110,7 +109,7 @@ export class Judge {
 
   #forget(row: Row): void {
     this.#suspects.clear(row);
-    if (this.#handledAtCrash.size > 0) this.#handledAtCrash.delete(row.id);
+    if (this.#breaks.size > 0) this.#breaks.delete(row.id);
   }
 
   #deathByCrashes(row: Row, lastError: string): Outcome {
