@@ -9,6 +9,7 @@ import { ALONE_AFTER, CRASHES_ALONE, type Suspects } from "./suspects.js";
 // A receiver rolls a hung handler back this long after its time-out.
 const OVERTIME_MS = 30_000;
 const STILL_RUNNING_MS = 1000;
+const SHUFFLE_MS = 1000;
 
 /** What the lane knows of one request. */
 export interface Try {
@@ -97,7 +98,10 @@ export class Judge {
   #delayFor(row: Row, { kind, retryAfter = 0 }: Refusal, charge: string, attempts: number): number {
     // Even where its crashes cannot be held against it, it must not keep the receiver down.
     const breaks = kind === "broken" ? (this.#breaks.get(row.id)?.count ?? 0) : 0;
-    const own = charge !== "nothing" || breaks > 0 ? backoff(Math.max(attempts, breaks), this.#flow) : 0;
+    const own =
+      charge !== "nothing" || breaks > 0 ? backoff(Math.max(attempts, breaks), this.#flow) : 0;
+    // Rows that kept their order would follow the same killer into every restart of the receiver.
+    if (kind === "broken") retryAfter = Math.round(Math.random() * SHUFFLE_MS);
     const asked = kind === "running" ? STILL_RUNNING_MS : retryAfter;
     return Math.max(own, Math.min(asked, this.#flow.maxDelay));
   }
