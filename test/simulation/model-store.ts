@@ -1,23 +1,8 @@
 import type { Lane, Lease, Row } from "../../src/ports/lane.js";
 import type { Outcome, Page, ReadRequest } from "../../src/ports/relay-connection.js";
+import { contentOf, type Message } from "./message.js";
 import type { Host, Scheduler } from "./scheduler.js";
-import type { StepOf, Story } from "./stories.js";
-
-export interface Message {
-  readonly position: number;
-  /** As the history shows it. */
-  readonly name: string;
-  readonly lane: string;
-  readonly key: string | undefined;
-  /** The messages of its key that promise 4 puts before it. */
-  readonly earlier: readonly Message[];
-  /** How long the destination takes over it, and how often it refuses it in which way. */
-  readonly script: { takes: number; answer: StepOf<"send">["answer"]; times: number };
-  state: "uncommitted" | "pending" | "dead" | "gone";
-  dueAt: number;
-  attempts: number;
-  hasFailed: boolean;
-}
+import type { Story } from "./stories.js";
 
 interface Cursor {
   readonly after?: Pick<Message, "dueAt" | "position"> | undefined;
@@ -31,12 +16,29 @@ const byDueTime = (a: Cursor["after"] & {}, b: Cursor["after"] & {}) =>
 export class ModelStore {
   readonly clock: Scheduler;
   readonly story: Story;
-  readonly messages: Message[] = [];
-  readonly #leases = new Map<string, { token: string; owner: Host; endsAt: number }>();
+  /** By position, and in that order. */
+  readonly rows = new Map<string, Message>();
+  #positions = 0;
+  readonly #leases = new Map<string, { token: string; owner?: Host; endsAt: number }>();
 
   constructor(clock: Scheduler, story: Story) {
     this.clock = clock;
     this.story = story;
+  }
+
+  insert(message: Message) {
+    message.position = this.#positions++;
+    this.rows.set(`${message.position}`, message);
+  }
+
+  remove(message: Message) {
+    message.state = "gone";
+    this.rows.delete(`${message.position}`);
+  }
+
+  hasRowOf({ lane, key }: Message) {
+    const isOfKey = (row: Message) => row.lane === lane && row.key === key;
+    return key !== undefined && [...this.rows.values()].some(isOfKey);
   }
 
   leaseOf(lane: string) {
@@ -69,6 +71,13 @@ export class ModelStore {
     return won;
   }
 
+  /** No relay owns such a lease, so none has to free it. */
+  put({ lane, token }: Lease, ms: number) {
+    this.#leases.set(lane.name, { token, endsAt: this.clock.now + ms });
+    if (lane.name.startsWith("suspects"))
+      this.clock.note(`${lane.name}: ${token.replaceAll(/"|,"changedAt":\d+/g, "")}`);
+  }
+
   renew(leases: readonly Lease[], ms: number) {
     const kept = leases.filter(({ lane, token }) => this.#leases.get(lane.name)?.token === token);
     for (const { lane } of kept) this.#leases.get(lane.name)!.endsAt = this.clock.now + ms;
@@ -83,9 +92,9 @@ export class ModelStore {
   waitingIn(lane: string) {
     const waiting: Message[] = [];
     const heads = new Map<string, Message>();
-    for (const message of this.messages) {
+    for (const message of this.rows.values()) {
       const { key, state, hasFailed } = message;
-      if (message.lane !== lane || state === "gone" || state === "uncommitted") continue;
+      if (message.lane !== lane || state === "uncommitted") continue;
       if (key === undefined) waiting.push(message);
       else if (!heads.has(key) || (hasFailed && !heads.get(key)!.hasFailed))
         heads.set(key, message);
@@ -104,7 +113,8 @@ export class ModelStore {
     const after = request.rewind ? undefined : cursor.after;
     const limit = Math.min(request.rows, this.story.pageRows);
     const waiting = this.waitingIn(name);
-    const free = waiting.filter((m) => m.dueAt <= now && !request.skip.includes(`${m.position}`));
+    const skip = new Set(request.skip);
+    const free = waiting.filter((m) => m.dueAt <= now && !skip.has(`${m.position}`));
     const due = free
       .filter((m) => (m.key === undefined || m.hasFailed) && (!after || byDueTime(m, after) > 0))
       .sort(byDueTime)
@@ -114,7 +124,7 @@ export class ModelStore {
       .sort((a, b) => (a.key! < b.key! ? -1 : 1));
     const key = heads.splice(limit)[0]?.key;
     const followersOf = (head: Message) =>
-      this.messages
+      [...this.rows.values()]
         .filter((m) => m.lane === name && m.key === head.key && m.state === "pending" && m !== head)
         .slice(0, this.story.hasFollowers ? (request.followers ?? 0) : 0);
     const last = due.at(-1);
@@ -133,9 +143,9 @@ export class ModelStore {
   }
 
   apply(outcome: Outcome) {
-    const message = this.messages[Number(outcome.position)]!;
-    if (message.state === "gone") return;
-    if (outcome.kind === "delivered") return void (message.state = "gone");
+    const message = this.rows.get(outcome.position);
+    if (!message) return;
+    if (outcome.kind === "delivered") return this.remove(message);
     message.state = outcome.kind === "dead" ? "dead" : "pending";
     message.dueAt = this.clock.now + (outcome.kind === "retry" ? outcome.delay : 0);
     message.attempts = outcome.attempts;
@@ -143,7 +153,6 @@ export class ModelStore {
   }
 }
 
-function toRow({ position, name, lane, key, attempts }: Message): Row {
-  const content = { id: name, payload: "1", orderKey: key };
-  return { position: `${position}`, attempts, source: "shop", type: lane, time: 0, ...content };
+export function toRow(message: Message): Row {
+  return { position: `${message.position}`, attempts: message.attempts, ...contentOf(message) };
 }

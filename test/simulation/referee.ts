@@ -1,9 +1,17 @@
 // Judges what the store and the destination see. It uses no code of the relay's.
 import type { Lease, Row } from "../../src/ports/lane.js";
 import type { Outcome } from "../../src/ports/relay-connection.js";
-import type { Message, ModelStore } from "./model-store.js";
-import type { Host, Scheduler } from "./scheduler.js";
-import type { LaneSettings } from "./stories.js";
+import type { Message } from "./message.js";
+import type { Host } from "./scheduler.js";
+import type { World } from "./world.js";
+
+export const MIN_DELAY_MS = 40;
+export const TIMEOUT_MS = 2000;
+const OVERTIME_MS = 30_000;
+const SHORT_WAIT_MS = 1000;
+const CRASHES_ALONE = 3;
+// One that nothing marks, two that cast suspicion, one as a probe and three alone.
+const MOST_CRASHES = 7;
 
 export interface Call {
   readonly relay: Host;
@@ -24,12 +32,14 @@ interface Try {
   /** Whether the relay has heard the answer. */
   isHeard?: boolean;
   maySpend?: boolean;
+  mayCountAsCrash?: boolean;
+  retryAfter?: number | undefined;
+  /** The call whose message killed the process that this one was in. */
+  crashedBy?: Call;
 }
 
 export class Referee {
-  readonly clock: Scheduler;
-  readonly store: ModelStore;
-  readonly lanes: ReadonlyMap<string, LaneSettings>;
+  readonly #world: World;
   /** The first promise that was broken. */
   verdict: string | undefined;
   /** Relays that crashed, froze, ran out of grace or had trouble with the store, and so may lose a lease or an outcome. */
@@ -42,10 +52,46 @@ export class Referee {
   /** By lease: the messages that a gateway has refused at their first try, since the last real answer. */
   readonly #runs = new Map<string, { since: number; refused: number }>();
 
-  constructor(clock: Scheduler, store: ModelStore, lanes: ReadonlyMap<string, LaneSettings>) {
-    this.clock = clock;
-    this.store = store;
-    this.lanes = lanes;
+  /** By lease: how many requests in a row have found the destination down. */
+  readonly #downs = new Map<string, number>();
+  /** By lane: the messages with an unclear answer or a broken connection since the last real answer. */
+  readonly #unclear = new Map<string, Set<Message>>();
+  readonly #crashes = new Map<Message, number>();
+  readonly #runningSince = new Map<Message, number>();
+  /** Messages whose adoption was late or in doubt, so that two copies may be about. */
+  readonly #doubled = new Set<Message>();
+
+  constructor(world: World) {
+    this.#world = world;
+  }
+
+  get clock() {
+    return this.#world.clock;
+  }
+
+  get store() {
+    return this.#world.store;
+  }
+
+  get lanes() {
+    return this.#world.lanes;
+  }
+
+  /** The messages of the requests that relays are waiting for. */
+  get atWork() {
+    const calls = [...this.#atWork].filter(({ isAwaited }) => isAwaited);
+    return new Set(calls.flatMap(({ tries }) => tries.map(({ message }) => message)));
+  }
+
+  /** Whether other messages have met unclear answers, and none has succeeded since. */
+  isAmidUnclear(message: Message) {
+    return [...(this.#unclear.get(message.lane) ?? [])].some((other) => other !== message);
+  }
+
+  /** Whether it has been in flight at two crashes, or so a relay may think. */
+  mayGoAlone(message: Message) {
+    const isCut = ({ answer, relay }: Try) => answer === "broken" || this.disturbed.has(relay);
+    return this.#triesOf(message).filter(isCut).length >= 2;
   }
 
   require(isKept: unknown, promise: string, what: string) {
@@ -56,9 +102,9 @@ export class Referee {
 
   started(relay: Host, rows: readonly Row[], { lane: { name: lane }, token }: Lease): Call {
     const { now } = this.clock;
-    const { concurrency, ratePerSecond } = this.lanes.get(lane)!;
-    const tries = rows.map(({ position, attempts }) => {
-      return { message: this.store.messages[Number(position)]!, attempts, relay, token };
+    const { concurrency, ratePerSecond, maxDelay } = this.lanes.get(lane)!;
+    const tries = rows.map(({ id, attempts }) => {
+      return { message: this.#world.messages.get(id)!, attempts, relay, token };
     });
     this.clock.note(`${relay.name} starts ${rows.map(({ id }) => id).join(" ")}`);
     this.require(this.store.leaseOf(lane)?.token === token, "stale owner", `started in ${lane}`);
@@ -70,12 +116,16 @@ export class Referee {
     );
     this.require(others.length < concurrency, "concurrency", `over ${concurrency} in ${lane}`);
     const busy = others.flatMap((call) => call.tries.map(({ message }) => message));
-    for (const next of tries) {
-      this.#checkStart(next, busy);
+    for (const [index, next] of tries.entries()) {
+      this.#checkStart(next, rows[index]!.position === next.message.name, busy);
       busy.push(next.message);
       this.#tries.set(next.message, [...this.#triesOf(next.message), next]);
     }
 
+    const gap = now - (this.#starts.get(lane)?.at(-1) ?? 0);
+    const isLongDown = (this.#downs.get(lane + token) ?? 0) > 2 * concurrency + 6;
+    const isSpaced = gap >= Math.min(5000, maxDelay) / 2 - 1;
+    this.require(!isLongDown || isSpaced, "retry storm", `${lane} is down, and was not slowed`);
     const starts = (this.#starts.get(lane) ?? []).filter((at) => at > now - 1000 + 1e-6);
     this.#starts.set(lane, [...starts, now]);
     this.require(starts.length < ratePerSecond, "rate", `over ${ratePerSecond} in ${lane}`);
@@ -90,8 +140,25 @@ export class Referee {
     this.#atWork.delete(call);
     call.tries.forEach((each, index) => {
       each.answer = answers[index]!;
-      this.clock.note(`  ${each.message.name}: ${each.answer}`);
+      const { script } = each.message;
+      const mayAsk = each.answer === "failed" || each.answer === "unclear";
+      each.retryAfter = mayAsk && each.answer === script.answer ? script.retryAfter : undefined;
+      const asked = each.retryAfter ? `, retry after ${each.retryAfter}` : "";
+      this.clock.note(`  ${each.message.name}: ${each.answer}${asked}`);
     });
+  }
+
+  /** The message of `cause` has killed a process, which ends the `calls`. */
+  crashed(cause: Call, calls: readonly Call[]) {
+    const { message } = cause.tries[0]!;
+    this.clock.note(`  ${message.name} ${message.script.answer}`);
+    for (const call of calls) call.tries[0]!.crashedBy = cause;
+    // Where nothing is handled in between, a receiver's crash looks like a balancer with nothing behind it.
+    const isTelling = !this.#unclear.get(message.lane)?.has(message);
+    const crashes = (this.#crashes.get(message) ?? 0) + +isTelling;
+    this.#crashes.set(message, crashes);
+    const most = MOST_CRASHES * (1 + this.#world.relayFaults);
+    this.require(crashes <= most, "crash loop", `${message.name} has caused ${crashes} crashes`);
   }
 
   /** The answer has reached the relay. */
@@ -99,16 +166,31 @@ export class Referee {
     const lease = call.lane + call.token;
     const run = this.#runs.get(lease) ?? { since: -1, refused: 0 };
     this.#runs.set(lease, run);
+    const isDown = call.tries[0]!.answer === "outage";
+    this.#downs.set(lease, isDown ? (this.#downs.get(lease) ?? 0) + 1 : 0);
     for (const each of call.tries) {
       each.isHeard = true;
-      if (each.answer === "unclear") {
+      if (each.answer === "running") {
+        const since = this.#runningSince.get(each.message) ?? this.clock.now;
+        this.#runningSince.set(each.message, since);
+        each.maySpend = this.clock.now - since > TIMEOUT_MS + OVERTIME_MS - 1;
+      } else if (each.crashedBy) {
+        // A request goes alone within its relay, which knows nothing of other relays' requests.
+        const isForeign = each.crashedBy.relay !== call.relay || !each.crashedBy.isAwaited;
+        each.maySpend = each.crashedBy === call || (isForeign && this.mayGoAlone(each.message));
+        each.mayCountAsCrash = each.maySpend;
+      } else if (each.answer === "unclear" || each.answer === "broken") {
         const isFirst = this.#triesOf(each.message).find((t) => t.token === call.token) === each;
         if (isFirst && call.startedAt > run.since) run.refused++;
         each.maySpend = run.refused < 2;
+        each.mayCountAsCrash = each.answer === "broken";
       } else if (["delivered", "failed", "rejected"].includes(each.answer!)) {
         each.maySpend = true;
         Object.assign(run, { since: this.clock.now, refused: 0 });
+        this.#unclear.set(call.lane, new Set());
       }
+      if (each.answer === "unclear" || each.answer === "broken")
+        this.#unclear.set(call.lane, (this.#unclear.get(call.lane) ?? new Set()).add(each.message));
     }
   }
 
@@ -123,32 +205,88 @@ export class Referee {
 
   /** The store is about to apply the outcome. */
   settling(relay: Host, outcome: Outcome) {
-    const message = this.store.messages[Number(outcome.position)]!;
-    const { name, lane } = message;
-    const spent = outcome.kind === "delivered" ? "" : `, attempts: ${outcome.attempts}`;
-    this.clock.note(`${relay.name} settles ${name} as ${outcome.kind}${spent}`);
-    this.require(this.store.lastOwner(lane) === relay, "stale owner", `settled ${name}`);
-    const last = this.#triesOf(message).at(-1);
-    if (outcome.kind === "delivered" || !last)
-      return this.require(last?.answer === "delivered", "loss", `${name} was not delivered`);
-
-    const rise = outcome.attempts - last.attempts;
-    const isOwnFault = last.answer === "failed" || last.answer === "rejected";
-    this.require(rise <= (last.maySpend ? 1 : 0), "outage", `${name} spent an attempt`);
-    this.require(rise >= (isOwnFault ? 1 : 0), "attempts", `${name} failed for free`);
-    const isOver = last.answer === "rejected" || outcome.attempts >= this.lanes.get(lane)!.attempts;
-    this.require(isOver === (outcome.kind === "dead"), "attempts", `${name} is ${outcome.kind}`);
+    const message = this.store.rows.get(outcome.position);
+    if (!message) return;
+    const isOwner = this.store.lastOwner(message.lane) === relay;
+    this.require(isOwner, "stale owner", `settled ${message.name}`);
+    this.#checkOutcome(relay, message, outcome);
   }
 
-  #checkStart({ message, attempts, token }: Try, busy: readonly Message[]) {
-    const { name, key, state, dueAt } = message;
-    const isReady = state === "pending" && dueAt <= this.clock.now && attempts === message.attempts;
-    this.require(isReady, "stale row", `${name} is not as the store has it, or not due`);
-    const ahead =
-      message.earlier.find((other) => other.state !== "gone") ??
-      busy.find((other) => other === message || (key !== undefined && other.key === key));
-    this.require(!ahead, "order", `${name} did not wait for ${ahead?.name}`);
+  /** The store is about to make a row of a broker's message. */
+  adopting(relay: Host, message: Message, outcome: Outcome | undefined) {
+    this.clock.note(`${relay.name} adopts ${message.name}`);
+    // No lease fences an adoption, so one that was long on its way may come after a take-over.
+    const isReader = this.#world.brokers.get(message.lane)!.isHeldBy(relay, message);
+    const isOwner = isReader && this.store.leaseOf(message.lane)?.owner === relay;
+    if (!isOwner && this.disturbed.has(relay)) this.#doubled.add(message);
+    if (outcome) this.#checkOutcome(relay, message, outcome);
+  }
 
+  /** The relay cannot know whether the store has the message, and must store it again. */
+  adoptionFailed(message: Message) {
+    this.#doubled.add(message);
+  }
+
+  /** The broker has forgotten the message. */
+  acknowledged({ name, state, isHandled }: Message) {
+    this.clock.note(`the broker forgets ${name}`);
+    this.require(state !== "queued" || isHandled, "loss", `${name} is neither handled nor adopted`);
+  }
+
+  #checkOutcome(relay: Host, message: Message, outcome: Outcome) {
+    const { name, lane, script } = message;
+    const spent = outcome.kind === "delivered" ? "" : `, attempts: ${outcome.attempts}`;
+    this.clock.note(`${relay.name} settles ${name} as ${outcome.kind}${spent}`);
+    if (outcome.kind === "delivered")
+      return this.require(message.isHandled, "loss", `${name} was not delivered`);
+    if (this.#doubled.has(message)) return;
+    if (outcome.kind === "dead" && /crashed/.test(outcome.error)) {
+      const crashes = this.#triesOf(message).filter(({ mayCountAsCrash }) => mayCountAsCrash);
+      const isGuilty = script.answer === "kills the relay" || crashes.length >= CRASHES_ALONE;
+      return this.require(isGuilty, "crash", `${name} died of ${crashes.length} crashes`);
+    }
+
+    const last = this.#triesOf(message).at(-1);
+    if (!last) return this.require(false, "loss", `${name} was never tried`);
+    const { attempts, maxDelay } = this.lanes.get(lane)!;
+    const rise = outcome.attempts - last.attempts;
+    const isOwnFault = last.answer === "failed" || last.answer === "rejected";
+    const promise = last.crashedBy ? "crash" : "outage";
+    this.require(rise <= (last.maySpend ? 1 : 0), promise, `${name} spent an attempt`);
+    this.require(rise >= (isOwnFault ? 1 : 0), "attempts", `${name} failed for free`);
+    const isOver = last.answer === "rejected" || outcome.attempts >= attempts;
+    this.require(isOver === (outcome.kind === "dead"), "attempts", `${name} is ${outcome.kind}`);
+    if (outcome.kind === "dead") return;
+
+    const asked = Math.min(maxDelay, last.retryAfter ?? 0);
+    const breaks = this.#triesOf(message).filter(({ answer }) => answer === "broken").length;
+    const backoff = MIN_DELAY_MS * 2 ** Math.max(outcome.attempts, breaks);
+    const own = Math.max(
+      backoff,
+      last.answer === "running" || last.answer === "broken" ? SHORT_WAIT_MS : 0,
+    );
+    const isRight = outcome.delay >= asked && outcome.delay <= Math.max(asked, own);
+    this.require(isRight, "delay", `${name} is to wait ${outcome.delay} ms`);
+  }
+
+  #checkStart({ message, attempts, token }: Try, isPulled: boolean, busy: readonly Message[]) {
+    const { name, lane, key, state, dueAt } = message;
+    // The inbox answers a copy of what it has, so such a copy has no place in its key.
+    const isAdopting = this.lanes.get(lane)!.kind === "source";
+    const isOver = (other: Message) =>
+      isAdopting ? other.isHandled || other.isDiscarded : other.state === "gone";
+    const isRival = (other: Message) =>
+      other === message
+        ? !this.#doubled.has(message)
+        : key !== undefined && other.key === key && !isOver(other);
+    const ahead = message.earlier.find((other) => !isOver(other)) ?? busy.find(isRival);
+    this.require(!ahead || isOver(message), "order", `${name} did not wait for ${ahead?.name}`);
+    if (this.#doubled.has(message)) return;
+
+    const isReady = isPulled
+      ? state === "queued" || state === "gone"
+      : state === "pending" && dueAt <= this.clock.now && attempts === message.attempts;
+    this.require(isReady, "stale row", `${name} is not as the store has it, or not due`);
     const last = this.#triesOf(message).at(-1);
     if (!last || (last.isHeard && last.answer !== "delivered")) return;
     const isExcused = last.token !== token && this.disturbed.has(last.relay);

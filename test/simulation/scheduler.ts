@@ -1,3 +1,5 @@
+const EPOCH = Date.UTC(2030, 0);
+
 /** A process. Its timers and replies wait while it is frozen, and never come once it has crashed. */
 export class Host {
   readonly name: string;
@@ -44,7 +46,9 @@ export class Scheduler {
   async inControl(work: () => Promise<void>) {
     const { setTimeout, clearTimeout, performance } = globalThis;
     const { random } = Math;
+    const { now } = Date;
     Math.random = this.random;
+    Date.now = () => EPOCH + Math.floor(this.now);
     Object.assign(globalThis, {
       performance: { now: () => this.now },
       setTimeout: (ring: () => void, ms: number) => this.#setTimer(ring, ms),
@@ -56,6 +60,7 @@ export class Scheduler {
       await work();
     } finally {
       Math.random = random;
+      Date.now = now;
       Object.assign(globalThis, { setTimeout, clearTimeout, performance });
     }
   }

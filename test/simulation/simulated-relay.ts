@@ -1,10 +1,15 @@
-import type { BrokerDestination, LanePlan, Result } from "../../src/ports/broker.js";
+import type { LanePlan, Result } from "../../src/ports/broker.js";
 import type { Lease, Row } from "../../src/ports/lane.js";
-import type { RelayConnection } from "../../src/ports/relay-connection.js";
-import type { Store } from "../../src/ports/store.js";
+import type { Operations } from "../../src/ports/operations.js";
+import type { Outcome, RelayConnection } from "../../src/ports/relay-connection.js";
+import type { Source } from "../../src/ports/source.js";
+import type { Failures, Store } from "../../src/ports/store.js";
 import { brokerCourier } from "../../src/relay/courier.js";
 import type { RelaySetup } from "../../src/relay/relay-setup.js";
 import { type Relay, startRelay } from "../../src/relay/relay.js";
+import type { Answer } from "./model-destination.js";
+import { toRow } from "./model-store.js";
+import { MIN_DELAY_MS, TIMEOUT_MS } from "./referee.js";
 import { Host } from "./scheduler.js";
 import type { StepOf } from "./stories.js";
 import type { World } from "./world.js";
@@ -12,6 +17,7 @@ import type { World } from "./world.js";
 export const LEASE_MS = 1000;
 // What `stop()` may take beyond its grace, to store outcomes and free leases.
 const TIDY_UP_MS = 1020;
+const RECEIVE_LOOK_MS = 100;
 
 /** The real relay, with wires to the model store and the scripted destination. */
 export class SimulatedRelay extends Host {
@@ -52,32 +58,56 @@ export class SimulatedRelay extends Host {
     const isInTime = took <= story.grace + TIDY_UP_MS || this.frozenUntil + 1 > this.#stoppingSince;
     referee.require(isInTime, "shutdown", `${this.name} took ${Math.round(took)} ms`);
     for (const { lane, left } of referee.disturbed.has(this) ? [] : store.leasesOf(this)) {
-      const gap = 1100 / (lanes.get(lane)?.ratePerSecond ?? Infinity);
+      const gap = 1100 / (lanes.get(lane.replace("working ", ""))?.ratePerSecond ?? Infinity);
       referee.require(left <= gap + 12, "shutdown", `${this.name} kept ${lane}`);
     }
   }
 
   #setup() {
-    const store = { connect: async () => this.#connection() } as Store;
-    const lanes = [...this.world.lanes].map(([name, { batchSize, ...flow }]): LanePlan => ({
-      lane: { service: "shop", name, kind: "command" },
+    const store = {
+      connect: async () => this.#connection(),
+      operations: this.#operations(),
+      failures: this.#failures(),
+    } as Store;
+    const lanes = [...this.world.lanes].map(([name, { kind, batchSize, ...flow }]): LanePlan => ({
+      lane: { service: "shop", name, kind: kind === "source" ? "delivery" : "command" },
       store,
       leaseStore: store,
-      flow: { ...flow, minDelay: 40, maxDelay: 300, timeout: 60_000 },
-      destination: {
-        kind: "broker",
-        // A rate counts requests, and only lanes without batches have one.
-        batchSize: flow.ratePerSecond === Infinity ? batchSize : 1,
-        handOver: (rows, lease) => this.#deliver(rows, lease),
-      },
+      flow: { ...flow, minDelay: MIN_DELAY_MS, timeout: TIMEOUT_MS },
+      source: kind === "source" ? this.#source(name) : undefined,
+      destination:
+        kind === "broker"
+          ? {
+              kind,
+              // A rate counts requests, and only lanes without batches have one.
+              batchSize: flow.ratePerSecond === Infinity ? batchSize : 1,
+              handOver: (rows, lease) => this.#deliver(rows, lease!),
+            }
+          : { kind: "route", service: "shop", path: `/${name}` },
     }));
     const limits = { payloadBytes: 100, metadataBytes: 100 };
-    const binding = { lanes, limits, register: async () => {}, problems: async () => new Map() };
+    const [register, problems] = [async () => {}, async () => new Map()];
+    const binding = { lanes, limits, deliveries: store, register, problems };
     const log = (fields: { lane?: string }, text: string) => this.#onLog(text, fields.lane);
     const logger = { debug: log, info: log, warn: log, error: log };
-    const courierFor: RelaySetup["courierFor"] = ({ destination }, { lease }) =>
-      brokerCourier(destination as BrokerDestination, lease);
-    const setup = { service: "shop", store, binding, logger, inboxKeep: 1e9, courierFor };
+    const courierFor: RelaySetup["courierFor"] = ({ lane, destination }, holding) =>
+      destination.kind === "broker"
+        ? brokerCourier(destination, holding!.lease)
+        : {
+            batchSize: 1,
+            carry: (rows) => this.#deliver(rows, holding!.lease),
+            close: () => this.world.referee.cutOff(this, lane.name),
+          };
+    const credentials = { token: async () => "token" };
+    const setup = {
+      service: "shop",
+      store,
+      binding,
+      credentials,
+      logger,
+      inboxKeep: 1e9,
+      courierFor,
+    };
     return setup as unknown as RelaySetup;
   }
 
@@ -120,6 +150,89 @@ export class SimulatedRelay extends Host {
     };
   }
 
+  #operations() {
+    const { clock, store } = this.world;
+    const operations: Partial<Operations> = {
+      registrations: async () => [],
+      leases: (lanes) =>
+        this.#ask("leases", () =>
+          store.held(lanes).map((lane) => ({ lane, token: store.leaseOf(lane.name)!.token })),
+        ),
+      putLease: (lease, ms) => this.#ask("putLease", () => store.put(lease, ms)),
+      list: (_, { positions = [] }) =>
+        this.#ask("list", () =>
+          positions
+            .flatMap((position) => store.rows.get(position) ?? [])
+            .map((message) => ({
+              ...toRow(message),
+              lane: message.lane,
+              error: undefined,
+              dueIn: message.dueAt - clock.now,
+              diedAt: message.state === "dead" ? Date.now() : undefined,
+              publishedAt: undefined,
+            })),
+        ),
+    };
+    return operations;
+  }
+
+  #failures(): Omit<Failures, "add"> {
+    const { clock, store, messages, referee, progress } = this.world;
+    const isKept = (id: string) => ["pending", "dead"].includes(messages.get(id)!.state);
+    return {
+      look: ({ id }) =>
+        this.#ask("failures", () => ({
+          isSettled: messages.get(id)!.isHandled || isKept(id),
+          isBlocked: store.hasRowOf(messages.get(id)!),
+          failures: 0,
+        })),
+      keep: ({ id }, _, failure) =>
+        this.#ask("failures", () => {
+          if (isKept(id)) return;
+          const message = messages.get(id)!;
+          store.insert(message);
+          const kind = failure?.delay === undefined ? "dead" : "retry";
+          const outcome = failure && { ...failure, kind, position: `${message.position}` };
+          referee.adopting(this, message, outcome as Outcome | undefined);
+          progress.adopted(message);
+          Object.assign(message, { state: "pending", dueAt: clock.now, attempts: 0 });
+          message.hasFailed = false;
+          if (outcome) store.apply(outcome as Outcome);
+          this.world.hint(message.lane);
+        }).catch((error: unknown) => {
+          referee.adoptionFailed(messages.get(id)!);
+          throw error;
+        }),
+    };
+  }
+
+  #source(lane: string): Source {
+    const { clock, brokers, referee } = this.world;
+    const broker = brokers.get(lane)!;
+    return {
+      receive: (hold, wait, signal) =>
+        new Promise((resolve, reject) => {
+          const end = clock.now + wait;
+          // An abort does not stop a look that is on its way, which then hides what it takes.
+          const look = () =>
+            this.#ask("source", () => broker.receive(this, hold)).then((receipts) => {
+              if (receipts.length > 0 || clock.now >= end) return resolve(receipts);
+              clock.after(RECEIVE_LOOK_MS, () => void (signal?.aborted || look()), this);
+            }, reject);
+          if (signal) signal.onabort = reject;
+          void look();
+        }),
+      ack: (receipts) =>
+        this.#ask("source", () => {
+          for (const message of broker.ack(receipts)) {
+            referee.acknowledged(message);
+            if (message.state === "queued") message.state = "gone";
+          }
+        }),
+      extend: (receipts, ms) => this.#ask("source", () => broker.extend(receipts, ms)),
+    };
+  }
+
   /** The question and the reply each take their own time, so calls pass one another. */
   #ask<T>(call: string, statement: () => T) {
     const { clock } = this.world;
@@ -137,19 +250,24 @@ export class SimulatedRelay extends Host {
   }
 
   #deliver(rows: readonly Row[], lease: Lease) {
-    const { clock, referee } = this.world;
+    const { clock, referee, progress, destination } = this.world;
     const call = referee.started(this, rows, lease);
-    const messages = call.tries.map(({ message }) => message);
-    const { takes, answers } = this.world.answer(messages);
+    progress.started(call);
     return new Promise<Result[]>((resolve, reject) => {
-      function hear() {
+      function hear(answers: Answer[]) {
         referee.heard(call);
-        if (answers[0] === "throws") reject("The broker is away.");
-        else resolve(answers.map((kind) => ({ kind, error: kind }) as Result));
+        if (answers[0] === "throws") return reject("The broker is away.");
+        const { tries } = call;
+        resolve(
+          tries.map(
+            ({ answer: kind, retryAfter }) => ({ kind, error: kind, retryAfter }) as Result,
+          ),
+        );
       }
-      clock.after(takes, () => {
+      destination.take(call, (answers) => {
         referee.answered(call, answers);
-        clock.after(0, hear, this);
+        progress.answered(call);
+        clock.after(0, () => hear(answers), this);
       });
     });
   }

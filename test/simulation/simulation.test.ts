@@ -6,8 +6,8 @@ import { floods, stories } from "./stories.js";
 import { simulate } from "./world.js";
 
 test.for([
-  ["the interleaving", stories, 2000],
-  ["follows a flood", floods, 20],
+  ["the interleaving", stories, 2500],
+  ["follows a flood", floods, 16],
 ] as const)(
   "the relays keep their promises, whatever %s",
   { timeout: 0 },

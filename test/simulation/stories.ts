@@ -12,6 +12,8 @@ const oneOf = fc.constantFrom;
 const which = fc.nat(3);
 const span = oneOf(30, 300, 700, 950, 1300, 2500);
 
+export const HOUR = 3_600_000;
+
 function kind<const Does extends string, Fields>(
   weight: number,
   does: Does,
@@ -30,7 +32,17 @@ const send = (fields = {}) =>
     delay: oneOf(0, 0, 0, 300),
     takes: oneOf(2, 2, 30, 200, 700),
     // What the destination says to one of the messages, and how often.
-    answer: oneOf("delivered", "delivered", "failed", "unclear", "busy", "rejected"),
+    answer: oneOf(
+      "delivered",
+      "delivered",
+      "failed",
+      "unclear",
+      "busy",
+      "rejected",
+      "running",
+      "broken",
+    ),
+    retryAfter: oneOf(undefined, undefined, 500, 4000, HOUR),
     times: oneOf(1, 2, 4),
     victim: which,
     ...fields,
@@ -38,8 +50,26 @@ const send = (fields = {}) =>
 
 const step = fc.oneof(
   send(),
-  kind(2, "poison", { lane: which, count: oneOf<number>(1, 2, 3) }),
-  kind(6, "outage", { lane: which, span, answer: oneOf("outage", "unclear", "throws") }),
+  // Messages that get one answer for ever.
+  kind(3, "poison", {
+    lane: which,
+    count: oneOf<number>(1, 2, 3, 12),
+    takes: oneOf(2, 2, 700),
+    answer: oneOf("unclear", "unclear", "unclear", "running"),
+    retryAfter: oneOf(undefined, undefined, 4000, HOUR),
+  }),
+  kind(3, "send killer", {
+    lane: which,
+    key: oneOf(undefined, "a"),
+    takes: oneOf(2, 30, 200),
+    answer: oneOf("kills the receiver", "kills the relay"),
+  }),
+  kind(2, "stream", { lane: which, count: oneOf(20, 100), takes: oneOf(2, 200) }),
+  kind(6, "outage", {
+    lane: which,
+    span: fc.oneof(span, span, oneOf(9000)),
+    answer: oneOf("outage", "unclear", "throws", "broken"),
+  }),
   kind(5, "pause", { lane: which, span: oneOf(300, 1300, 2500, 4000) }),
   kind(3, "replay", {}),
   kind(2, "discard", {}),
@@ -51,16 +81,19 @@ const step = fc.oneof(
     relay: which,
     span,
     fault: oneOf("slow", "fails", "loses replies"),
-    calls: oneOf("all", "all", "settle", "renew", "read", "acquire"),
+    calls: oneOf("all", "all", "settle", "renew", "read", "acquire", "failures", "source"),
   }),
   kind(2, "lose hints", { span }),
 );
 
 const lane = fc.record({
+  // Where it delivers: to a route, to a route from a broker that it pulls, or into a broker.
+  kind: oneOf("route", "source", "broker"),
+  maxDelay: oneOf(HOUR, HOUR, 300),
   concurrency: oneOf(1, 2, 5),
   ratePerSecond: oneOf(Infinity, Infinity, 20, 4),
   batchSize: oneOf(1, 1, 3),
-  attempts: oneOf(3, 1),
+  attempts: oneOf(3, 1, 3, 1, 12),
 });
 
 export const stories = fc.record({
@@ -73,13 +106,20 @@ export const stories = fc.record({
 });
 
 const flood = fc.oneof(
-  kind(1, "poison", { lane: oneOf(0), count: oneOf(600) }),
+  kind(30, "poison", {
+    lane: oneOf(0),
+    count: oneOf(600),
+    takes: oneOf(2),
+    answer: oneOf("unclear"),
+    retryAfter: oneOf(undefined, undefined, HOUR),
+  }),
   send({ lane: oneOf(0), count: oneOf(600), takes: oneOf(2) }),
 );
 
-/** Stories that begin with more than the read-ahead takes, in a lane without a rate. */
+/** Stories that begin with more than the read-ahead takes, in a lane without a rate or a source. */
 export const floods = fc.tuple(flood, stories).map(([first, story]): Story => {
   const [flooded, ...others] = story.lanes;
-  const lanes = [{ ...flooded!, ratePerSecond: Infinity }, ...others];
+  const kind = flooded!.kind === "source" ? "route" : flooded!.kind;
+  const lanes = [{ ...flooded!, kind, ratePerSecond: Infinity }, ...others];
   return { ...story, lanes, pageRows: 550, steps: [[0, first], ...story.steps] };
 });
