@@ -257,6 +257,8 @@ export class LaneRunner {
 
   get #hasRows(): boolean {
     if (this.#isMarking || this.#stalledBy !== undefined) return false;
+    // The gap to the next probe counts from the start of the one that is held.
+    if (this.#held.size > 0 && this.#parts.breaker.isSlowed) return false;
     return this.#feeds.some(hasRows);
   }
 
