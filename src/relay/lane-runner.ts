@@ -19,6 +19,8 @@ import type { Suspects } from "./suspects.js";
 import { Alarm, Condition } from "./timing.js";
 import { Trouble } from "./trouble.js";
 
+// A renewal that comes late may still keep the lease, and then wakes nobody.
+const LATE_RENEWAL_MS = 100;
 const NO_RESULT: Refusal = { kind: "outage", error: "The broker gave no result for the message." };
 
 export interface Tally {
@@ -249,8 +251,8 @@ export class LaneRunner {
     if (!next && !this.#hasRows) return false;
     const now = performance.now();
     // Checked for every start: a process that was frozen wakes here before any timer has run.
-    if (tenure && now >= tenure.endsAt) return false;
-    const wait = Math.max(this.#pacer.wait(now), next ? 0 : breaker.wait(now));
+    const forLease = tenure && now >= tenure.endsAt ? LATE_RENEWAL_MS : 0;
+    const wait = Math.max(forLease, this.#pacer.wait(now), next ? 0 : breaker.wait(now));
     if (wait > 0) this.#alarm.setIn(wait);
     return wait <= 0;
   }
