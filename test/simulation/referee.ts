@@ -54,8 +54,8 @@ export class Referee {
 
   /** By lease: how many requests in a row have found the destination down. */
   readonly #downs = new Map<string, number>();
-  /** By lane: the messages with an unclear answer or a broken connection since the last real answer. */
-  readonly #unclear = new Map<string, Set<Message>>();
+  /** By lane: the messages with an unclear answer or a broken connection since the last real answer, and when each began. */
+  readonly #unclear = new Map<string, Map<Message, number>>();
   readonly #crashes = new Map<Message, number>();
   readonly #runningSince = new Map<Message, number>();
   /** Messages whose adoption was late or in doubt, so that two copies may be about. */
@@ -85,7 +85,7 @@ export class Referee {
 
   /** Whether other messages have met unclear answers, and none has succeeded since. */
   isAmidUnclear(message: Message) {
-    return [...(this.#unclear.get(message.lane) ?? [])].some((other) => other !== message);
+    return [...(this.#unclear.get(message.lane)?.keys() ?? [])].some((other) => other !== message);
   }
 
   /** Whether it has been in flight at two crashes, or so a relay may think. */
@@ -166,6 +166,8 @@ export class Referee {
     const lease = call.lane + call.token;
     const run = this.#runs.get(lease) ?? { since: -1, refused: 0 };
     this.#runs.set(lease, run);
+    const unclear = this.#unclear.get(call.lane) ?? new Map<Message, number>();
+    this.#unclear.set(call.lane, unclear);
     const isDown = call.tries[0]!.answer === "outage";
     this.#downs.set(lease, isDown ? (this.#downs.get(lease) ?? 0) + 1 : 0);
     for (const each of call.tries) {
@@ -187,10 +189,11 @@ export class Referee {
       } else if (["delivered", "failed", "rejected"].includes(each.answer!)) {
         each.maySpend = true;
         Object.assign(run, { since: this.clock.now, refused: 0 });
-        this.#unclear.set(call.lane, new Set());
+        // A success tells nothing of the requests that began after it.
+        for (const [other, at] of unclear) if (at <= call.startedAt) unclear.delete(other);
       }
       if (each.answer === "unclear" || each.answer === "broken")
-        this.#unclear.set(call.lane, (this.#unclear.get(call.lane) ?? new Set()).add(each.message));
+        unclear.set(each.message, call.startedAt);
     }
   }
 
