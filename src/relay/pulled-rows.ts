@@ -171,7 +171,10 @@ export class PulledRows implements RowSupply {
         return await this.#tryToAdmit(held);
       } catch (error) {
         if (!this.#isHeld(held)) return;
-        await this.#departures.until(() => !this.#isHeld(held), storeBackoff(trouble.report(error)));
+        await this.#departures.until(
+          () => !this.#isHeld(held),
+          storeBackoff(trouble.report(error)),
+        );
       }
     }
   }

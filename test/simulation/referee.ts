@@ -272,7 +272,11 @@ export class Referee {
     this.require(isRight, "delay", `${name} is to wait ${outcome.delay} ms`);
   }
 
-  #checkStart({ message, attempts, token }: Try, isPulled: boolean, busy: readonly Message[]) {
+  #checkStart(
+    { message, attempts, token, relay }: Try,
+    isPulled: boolean,
+    busy: readonly Message[],
+  ) {
     const { name, lane, key, state, dueAt } = message;
     // The inbox answers a copy of what it has, so such a copy has no place in its key.
     const isAdopting = this.lanes.get(lane)!.kind === "source";
@@ -284,6 +288,8 @@ export class Referee {
         : key !== undefined && other.key === key && !isOver(other);
     const ahead = message.earlier.find((other) => !isOver(other)) ?? busy.find(isRival);
     this.require(!ahead || isOver(message), "order", `${name} did not wait for ${ahead?.name}`);
+    const isHeld = !isPulled || this.#world.brokers.get(lane)!.isHeldBy(relay, message);
+    this.require(isHeld || this.disturbed.has(relay), "hold", `the broker has freed ${name}`);
     if (this.#doubled.has(message)) return;
 
     const isReady = isPulled

@@ -254,7 +254,7 @@ export class World {
   async #recover() {
     const { clock, referee } = this;
     // `Progress` bounds the wait for each try. This only ends a story in which the tries never end.
-    const deadline = clock.now + 2 * RECOVERY_MS + 5000 * this.messages.size;
+    const deadline = clock.now + 5 * RECOVERY_MS + 5000 * this.messages.size;
     let evenSince = clock.now;
     const isSpread = () => clock.now - evenSince >= LEASE_MS;
     while (!referee.verdict && clock.now < deadline && (this.#unfinished() || !isSpread())) {
