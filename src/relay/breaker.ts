@@ -121,12 +121,12 @@ export class Breaker {
   noteUnclear(row: Row, start: number, now: number): Fault {
     const first = this.#firstUnclear.get(row.id) ?? start;
     this.#firstUnclear.set(row.id, first);
-    if (start < this.#recoveredAt || (this.isDown && start < this.#failingSince))
-      return "destination";
+    if (start < this.#recoveredAt) return "destination";
     this.#noteAnswered(start);
     // An answer to a request that began earlier proves nothing: the outage may have begun between.
     const isExplained = this.#latestHandled > first;
-    this.#failingSince = this.#isFailing ? Math.min(this.#failingSince, start) : start;
+    if (!this.isDown)
+      this.#failingSince = this.#isFailing ? Math.min(this.#failingSince, start) : start;
     const isRepeat = this.#run.has(row.id);
     if (!isRepeat && this.#run.size < ANY_RUN) {
       this.#run.add(row.id);
