@@ -9,7 +9,8 @@ import { ALONE_AFTER, CRASHES_ALONE, type Suspects } from "./suspects.js";
 // A receiver rolls a hung handler back this long after its time-out.
 const OVERTIME_MS = 30_000;
 const STILL_RUNNING_MS = 1000;
-const SHUFFLE_MS = 1000;
+// A few gaps between probes.
+const SHUFFLE_MS = 3000;
 
 /** What the lane knows of one request. */
 export interface Try {
@@ -55,7 +56,10 @@ export class Judge {
       this.#forget(row);
       return dead(row, 1, result.error);
     }
-    const delay = this.#delayFor(row, result, charge, attempts);
+    // Probes that kept their order would follow the same killer into every restart of the receiver.
+    const isShuffled = result.kind === "broken" && request.isAmidUnclear;
+    const shuffle = isShuffled ? Math.round(Math.random() * SHUFFLE_MS) : 0;
+    const delay = Math.max(shuffle, this.#delayFor(row, result, charge, attempts));
     return { kind: "retry", position: row.position, attempts, error: result.error, delay };
   }
 
@@ -100,8 +104,6 @@ export class Judge {
     const breaks = kind === "broken" ? (this.#breaks.get(row.id)?.count ?? 0) : 0;
     const own =
       charge !== "nothing" || breaks > 0 ? backoff(Math.max(attempts, breaks), this.#flow) : 0;
-    // Rows that kept their order would follow the same killer into every restart of the receiver.
-    if (kind === "broken") retryAfter = Math.round(Math.random() * SHUFFLE_MS);
     const asked = kind === "running" ? STILL_RUNNING_MS : retryAfter;
     return Math.max(own, Math.min(asked, this.#flow.maxDelay));
   }

@@ -8,7 +8,8 @@ import type { World } from "./world.js";
 export const MIN_DELAY_MS = 40;
 export const TIMEOUT_MS = 2000;
 const OVERTIME_MS = 30_000;
-const SHORT_WAIT_MS = 1000;
+/** The longest that a message is put off after these answers, beside its back-off. */
+const SHORT_WAITS_MS: Record<string, number> = { running: 1000, broken: 3000 };
 const CRASHES_ALONE = 3;
 // One that nothing marks, two that cast suspicion, one as a probe and three alone.
 const MOST_CRASHES = 7;
@@ -264,10 +265,7 @@ export class Referee {
     const asked = Math.min(maxDelay, last.retryAfter ?? 0);
     const breaks = this.#triesOf(message).filter(({ answer }) => answer === "broken").length;
     const backoff = MIN_DELAY_MS * 2 ** Math.max(outcome.attempts, breaks);
-    const own = Math.max(
-      backoff,
-      last.answer === "running" || last.answer === "broken" ? SHORT_WAIT_MS : 0,
-    );
+    const own = Math.max(backoff, SHORT_WAITS_MS[last.answer!] ?? 0);
     const isRight = outcome.delay >= asked && outcome.delay <= Math.max(asked, own);
     this.require(isRight, "delay", `${name} is to wait ${outcome.delay} ms`);
   }
