@@ -223,6 +223,7 @@ export class LaneRunner {
     }
     this.#held.clear();
     this.#marked.length = 0;
+    this.#parts.gate.review();
   }
 
   #end(): void {

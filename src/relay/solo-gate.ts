@@ -9,6 +9,7 @@ export class SoloGate {
   readonly #changes = new Condition();
   #inFlight = 0;
   #isOpen = true;
+  #restsUntil = 0;
   #last: Promise<void> = Promise.resolve();
 
   constructor(onOpen: () => void) {
@@ -26,15 +27,25 @@ export class SoloGate {
     this.#changes.check();
   }
 
+  /** Says that a request may no longer be wanted. */
+  review(): void {
+    this.#changes.check();
+  }
+
   /** Runs `request` after every earlier one that was to be alone, unless it is no longer wanted by then. */
   runAlone(isWanted: () => boolean, request: () => Promise<void>): void {
     this.#last = this.#last.then(async () => {
+      // Suspects that come again and again leave at least half of the time to all others.
+      const rest = this.#restsUntil - performance.now();
+      if (rest > 0) await this.#changes.until(() => !isWanted(), rest);
       if (!isWanted()) return;
+      const closedAt = performance.now();
       this.#isOpen = false;
       await this.#changes.until(() => this.#inFlight === 0, HOLD_MS);
       const running = isWanted() ? request() : Promise.resolve();
       await atMost(HOLD_MS, running);
       this.#isOpen = true;
+      this.#restsUntil = 2 * performance.now() - closedAt;
       this.#onOpen();
       await running;
     });
