@@ -57,7 +57,7 @@ export class Judge {
       return dead(row, 1, result.error);
     }
     // Probes that kept their order would follow the same killer into every restart of the receiver.
-    const isShuffled = result.kind === "broken" && request.isAmidUnclear;
+    const isShuffled = result.kind === "broken" && (request.isAmidUnclear || request.isAlone);
     const shuffle = isShuffled ? Math.round(Math.random() * SHUFFLE_MS) : 0;
     const delay = Math.max(shuffle, this.#delayFor(row, result, charge, attempts));
     return { kind: "retry", position: row.position, attempts, error: result.error, delay };
