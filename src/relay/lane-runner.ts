@@ -285,8 +285,18 @@ export class LaneRunner {
       // While its mark stands, the crash of another request would count against it.
       await suspects.save();
     };
-    gate.runAlone(() => this.#held.has(job), request);
+    gate.runAlone(
+      () => this.#held.has(job),
+      () => this.#untilEnded(request()),
+    );
     return true;
+  }
+
+  /** Waits for `work`, but not past the lane's end. */
+  async #untilEnded(work: Promise<void>): Promise<void> {
+    let isDone = false;
+    void work.then(() => ((isDone = true), this.#changes.check()));
+    await this.#changes.until(() => isDone || this.#state === "ended");
   }
 
   #whileMarking(work: Promise<void>): false {
