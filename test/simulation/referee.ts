@@ -57,6 +57,7 @@ export class Referee {
   readonly #downs = new Map<string, number>();
   /** By lane: the messages with an unclear answer or a broken connection since the last real answer, and when each began. */
   readonly #unclear = new Map<string, Map<Message, number>>();
+  readonly #markedAtCrashes = new Map<Message, number>();
   readonly #crashes = new Map<Message, number>();
   readonly #runningSince = new Map<Message, number>();
   /** Messages whose adoption was late or in doubt, so that two copies may be about. */
@@ -92,7 +93,9 @@ export class Referee {
   /** Whether it has been in flight at two crashes, or so a relay may think. */
   mayGoAlone(message: Message) {
     const isCut = ({ answer, relay }: Try) => answer === "broken" || this.disturbed.has(relay);
-    return this.#triesOf(message).filter(isCut).length >= 2;
+    return (
+      this.#triesOf(message).filter(isCut).length + (this.#markedAtCrashes.get(message) ?? 0) >= 2
+    );
   }
 
   require(isKept: unknown, promise: string, what: string) {
@@ -196,6 +199,18 @@ export class Referee {
       if (each.answer === "unclear" || each.answer === "broken")
         unclear.set(each.message, call.startedAt);
     }
+  }
+
+  /** A message that is marked and not yet started comes under suspicion too. */
+  relayCrashed(relay: Host) {
+    const { atWork } = this;
+    for (const message of this.#world.messages.values()) {
+      if (this.store.lastOwner(message.lane) !== relay || atWork.has(message)) continue;
+      if (this.store.leaseOf(`suspects ${message.lane}`)?.token.includes(`"${message.name}"`))
+        this.#markedAtCrashes.set(message, (this.#markedAtCrashes.get(message) ?? 0) + 1);
+    }
+    this.disturbed.add(relay);
+    this.cutOff(relay);
   }
 
   /** The relay awaits these calls no longer. */

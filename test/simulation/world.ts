@@ -96,8 +96,7 @@ export class World {
 
   #crash(relay: SimulatedRelay) {
     relay.hasCrashed = true;
-    this.referee.disturbed.add(relay);
-    this.referee.cutOff(relay);
+    this.referee.relayCrashed(relay);
     this.progress.faultLasts(this.clock.now);
   }
 
