@@ -26,6 +26,7 @@ export function mongodbReader(
   async function isReady(lane: Lane, now: number): Promise<boolean> {
     const shelf = shelves[boxOf(lane)];
     if ((await shelf.due(lane, { before: now + 1, skip: [], limit: 1 })).length > 0) return true;
+    if (isWatched() && shelf.hasQueued) return shelf.hasQueued(lane);
     const until = performance.now() + STALL_MS;
     // Where reads follow the lane's writes, they find out for less than a search would cost.
     const most = isWatched() && writesOf(lane, now) ? MANY_BLOCKED_KEYS : Infinity;

@@ -133,6 +133,12 @@ export function recordShelf(calls: Calls, names: readonly string[], keep: number
     headsOf: (lane, orderKeys, now) => headsOfKeys(calls, names, lane, orderKeys, now),
     writesOf: (lane, now) => writesIn(calls, names, lane, now),
 
+    // A window unpacks every message of its records, and each write to a record leads to a poll.
+    async hasQueued(lane) {
+      const range = { $gt: slotsFrom(lane, "q", 0), $lt: slotsFrom(lane, "q", 1) };
+      return (await scanSlots(calls, names, { range, limit: 1 })).length > 0;
+    },
+
     fetch: (positions, bytes) =>
       inEach<StoredMessage>(calls, names, BY_ID, [...picking("_id", positions), upTo(bytes)]),
 

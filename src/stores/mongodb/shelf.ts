@@ -56,6 +56,8 @@ export interface Shelf {
   headsOf(lane: Lane, orderKeys: readonly string[], now: number): Promise<KeyEntry[]>;
   /** Set where an index has the lane's keyed messages by age. */
   writesOf?(lane: Lane, now: number): Writes;
+  /** Set where even a few keys are slow to search: whether any message waits for its turn. */
+  hasQueued?(lane: Lane): Promise<boolean>;
   /** In any order, and without payloads of more than `bytes`. */
   fetch(positions: readonly string[], bytes: number): Promise<StoredMessage[]>;
   settle(lane: Lane, outcomes: readonly Outcome[], fence: Fence): Promise<void>;
