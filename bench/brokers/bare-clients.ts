@@ -3,8 +3,9 @@ import { builtinIdentity } from "twinbox";
 import { localTasksClient } from "twinbox/testing";
 import { Pool } from "undici";
 import { callOptions, createPublisher, publishOptions } from "../../dist/brokers/gcp/clients.js";
+import { pubsubAttributes } from "../../dist/brokers/gcp/topic.js";
 import { requestHeaders } from "../../dist/message/http-binding.js";
-import { pubsubAttributes, taskHeaders } from "../../dist/message/pushed-headers.js";
+import { pushHeaders } from "../../dist/message/pushed-headers.js";
 import { toStructured } from "../../dist/message/structured.js";
 import { payload } from "../workload.js";
 import type { Totals } from "./ledger.js";
@@ -41,7 +42,7 @@ const CLIENTS: Record<Scenario["api"], (at: Addresses, scenario: Scenario) => Pr
         httpRequest: {
           httpMethod: "POST" as const,
           url: `${awsUrl}/job`,
-          headers: taskHeaders(message!),
+          headers: pushHeaders(message!),
           body: Buffer.from(message!.payload),
         },
       };

@@ -29,7 +29,7 @@ export const PLANTS: Record<PlantName, Plant> = {
   "no-inbox": { factory: POSTGRES, breaks: 3, faults: 2, kinds: ["copies", "lost-replies"] },
   "ignore-order": { factory: POSTGRES, breaks: 4 },
   "no-fencing": { factory: POSTGRES, breaks: 5, faults: 6, kinds: ["freeze-relay"] },
-  "ignore-rate": { factory: [".", "builtin"], breaks: 5 },
+  "ignore-rate": { factory: [".", "service"], breaks: 5 },
   // A lane that moves gets a new cursor, so these faults only pass the time until the relays have settled.
   "no-cursor-rewind": {
     factory: POSTGRES,

@@ -1,9 +1,10 @@
-// Goes into a scratch build, where each export wraps one of the package's adapter factories.
+// Goes into a scratch build, where each export wraps one of the package's factories.
 import { writeFileSync } from "node:fs";
 import type { Broker, Store } from "twinbox";
+import type { Outlet } from "twinbox/adapter";
+import type { Wiring } from "../../dist/service/wiring.js";
 
 type Connection = Awaited<ReturnType<Store["connect"]>>;
-type Plan = ReturnType<Broker["bind"]>["lanes"][number];
 
 let hasBitten = false;
 
@@ -33,12 +34,17 @@ const onConnection = (harm: (connection: Connection) => void) => (store: Store) 
   };
 };
 
-const onLanes = (harm: (plan: Plan) => void) => (broker: Broker) => {
+const onOutlets = (harm: (outlet: Outlet) => void) => (broker: Broker) => {
   const bind = broker.bind.bind(broker);
   broker.bind = (...given) => {
-    const binding = bind(...given);
-    binding.lanes.forEach(harm);
-    return binding;
+    const bound = bind(...given);
+    const outletOf = bound.outlet.bind(bound);
+    bound.outlet = (declaration: unknown) => {
+      const outlet = outletOf(declaration as never);
+      harm(outlet);
+      return outlet;
+    };
+    return bound;
   };
 };
 
@@ -83,10 +89,9 @@ export const SABOTAGE = {
     ),
   ),
 
-  "ignore-partial-failure": onLanes(({ destination }) => {
-    if (destination.kind !== "broker") return;
-    patch(destination, "handOver", (handOver) => async (rows, lease) => {
-      const results = await handOver(rows, lease);
+  "ignore-partial-failure": onOutlets((outlet) => {
+    patch(outlet, "send", (send) => async (rows, lease) => {
+      const results = await send(rows, lease);
       const success = results.find(({ kind }) => kind === "delivered");
       return results.map((result) => success ?? result);
     });
@@ -98,9 +103,12 @@ export const SABOTAGE = {
       return write(tx, lane, { ...batch, messages });
     }),
 
-  "ignore-rate": onLanes((plan) => {
-    if (plan.flow.ratePerSecond === Infinity) return;
-    bite();
-    Object.assign(plan, { flow: { ...plan.flow, ratePerSecond: Infinity } });
-  }),
+  // No seam sees a lane's rate, so this one reaches into the service.
+  "ignore-rate": (service: Record<symbol, Wiring>) => {
+    for (const plan of service[Symbol.for("twinbox.wiring")]!.binding.lanes) {
+      if (plan.flow.ratePerSecond === Infinity) continue;
+      bite();
+      Object.assign(plan, { flow: { ...plan.flow, ratePerSecond: Infinity } });
+    }
+  },
 };

@@ -1,7 +1,8 @@
+export type { Command, Event, Route, Subscription } from "../contracts/declarations.js";
 export { type Flow, withDefaults } from "../contracts/flow.js";
 export type { Contract } from "../contracts/ownership.js";
 export type { Content, Limits, Message, Metadata, Trace } from "../message/message.js";
-export { taskHeaders as pushHeaders } from "../message/pushed-headers.js";
+export { pushHeaders } from "../message/pushed-headers.js";
 export type * from "../ports/broker.js";
 export type * from "../ports/diagnosis.js";
 export type * from "../ports/identity.js";

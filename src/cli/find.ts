@@ -56,7 +56,9 @@ function explain(message: FoundMessage): string[] {
     running: [],
     outage: ["The lane's destination is away. Delivery resumes by itself when it is back."],
     paused: [`The lane is paused. To go on: twinbox resume ${quote(lane)}`],
-    unowned: ["No relay holds the lane now. Unless drain() or Lambda delivers it, start one."],
+    unowned: [
+      "No relay holds the lane now. Unless drain() or a serverless function delivers it, start one.",
+    ],
     orphaned: [
       `The service no longer declares the lane. Declare it again, or: twinbox retire ${quote(lane)}`,
     ],

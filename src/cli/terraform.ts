@@ -16,16 +16,16 @@ export interface TerraformOptions {
 
 /** Writes the inputs of the broker's Terraform modules, or checks the file that holds them. */
 export function terraform({ service, wiring }: Config, { out, check }: TerraformOptions): void {
-  const { managed } = wiring.binding;
-  if (!managed) {
+  const inputs = wiring.binding.managed?.terraformVariables;
+  if (!inputs) {
     throw new TwinboxError(
       "UNSUPPORTED",
-      `The broker of "${service.name}" needs no cloud resources, so there is nothing to write. ` +
+      `The broker of "${service.name}" has no Terraform modules, so there is nothing to write. ` +
         `Set "broker" to a cloud's, or pass the config that does with --config.`,
     );
   }
   const file = join(out, FILE_NAME);
-  const variables = { service: service.name, ...managed.terraformVariables };
+  const variables = { service: service.name, ...inputs };
   const wanted = `${JSON.stringify(variables, null, 2)}\n`;
   const text = read(file);
   const found = text === undefined ? undefined : parseJson(text);

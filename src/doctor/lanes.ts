@@ -29,7 +29,7 @@ export async function checkLanes(
     findings.push({
       level: "warning",
       seen: `No relay holds ${unowned}. Nothing in the store has been due for over ${ms(visit.stuckAfter)}.`,
-      fix: `Start "twinbox relay". With drain() on a schedule, or Lambda, this is as it should be.`,
+      fix: `Start "twinbox relay". With drain() on a schedule, or serverless functions, this is as it should be.`,
     });
   }
   return findings;
@@ -72,7 +72,7 @@ async function troubleOf(
       ? {
           level: "failure",
           seen: `No relay holds "${name}", and ${late}`,
-          fix: `Start "twinbox relay", or see why the scheduled drain() or Lambda does not deliver. If it runs less often, raise --stuck-after.`,
+          fix: `Start "twinbox relay", or see why the scheduled drain() or serverless function does not deliver. If it runs less often, raise --stuck-after.`,
         }
       : {
           level: "warning",

@@ -1,4 +1,4 @@
-import type { LanePlan } from "../ports/broker.js";
+import type { LanePlan } from "../ports/binding.js";
 import { boxOf } from "../ports/lane.js";
 import type { StoredRow } from "../ports/operations.js";
 

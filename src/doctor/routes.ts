@@ -83,7 +83,7 @@ async function converse(visit: Visit, target: Target, probe: Probe): Promise<Ver
   const answer = answerIn(bare);
   if (answer) return { finding: judgeAnswer(target, answer), holdsForBroker: true };
   const finding = await judgeRefusal(visit, target, probe, bare);
-  // Google's brokers take a 2xx for an acknowledgement, and Cloud Tasks may follow a redirect to one.
+  // A broker that pushes takes a 2xx for an acknowledgement, and may follow a redirect to one.
   const losesMessages = bare.status < 400;
   return { finding, holdsForBroker: losesMessages || bare.problem?.code === "UNAUTHENTICATED" };
 }
@@ -125,10 +125,8 @@ function producerOf({ wiring, peers }: Visit, route: Route): string | undefined 
   )?.service;
 }
 
-// A broker whose queues a relay reads does not call the route itself.
 function isPushed({ binding: { managed, lanes } }: Wiring, route: Route): boolean {
-  const own = lanes.filter(({ lane }) => lane.name === route.name);
-  return managed !== undefined && own.length > 0 && own.every(({ source }) => !source);
+  return managed?.push !== undefined && lanes.some(({ lane }) => lane.name === route.name);
 }
 
 const BROKERS_WAY: Finding = {

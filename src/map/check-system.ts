@@ -81,15 +81,16 @@ function commandEnds(
   ];
 }
 
-// Cloud Tasks keeps no dead letters. Only a receiver on the same broker has a lane to replay them from.
+// A broker that pushes keeps no dead letters, and only a receiver on such a broker has a lane for them.
 function commandBrokers({ name, to, senders, receiver }: CommandTraffic): Finding[] {
-  const onTasks = senders.filter(({ service }) => service.broker === "gcp");
-  if (!receiver || receiver.service.broker === "gcp" || onTasks.length === 0) return [];
+  const pushing = senders.filter(({ service }) => service.pushes);
+  if (!receiver || receiver.service.pushes || pushing.length === 0) return [];
+  const { broker } = pushing[0]!.service;
   return [
     warning(
       `brokers:${to}/${name}`,
-      `The command "${name}" comes through Cloud Tasks from ${quoted(namesOf(onTasks))}, but "${to}" is on ${receiver.service.broker}, so no relay would replay its dead letters.`,
-      `Give "${to}" the gcp() broker too.`,
+      `The command "${name}" from ${quoted(namesOf(pushing))} is pushed by ${broker}, but "${to}" is on ${receiver.service.broker}, so no relay would replay its dead letters.`,
+      `Give "${to}" the ${broker} broker too.`,
     ),
   ];
 }

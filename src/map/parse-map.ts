@@ -1,5 +1,5 @@
 import { isRecord, parseJson } from "../message/json.js";
-import { MAP_VERSION, type SystemMap } from "./system-map.js";
+import { MAP_VERSION, type MappedService, type SystemMap } from "./system-map.js";
 import { SETTINGS } from "./wording.js";
 
 type Shape = ((value: unknown) => boolean) | readonly [Shape] | { readonly [field: string]: Shape };
@@ -17,6 +17,7 @@ const command = { ...event, to: text, path: text, settings };
 const SERVICE: Shape = {
   name: text,
   broker: text,
+  pushes: (value) => value === undefined || typeof value === "boolean",
   hub: (value) => value === null || text(value),
   sends: [command],
   receives: [command],
@@ -40,7 +41,13 @@ export function parseMap(json: string, file: string): SystemMap {
   }
   const flaw = firstFlaw(map.services, [SERVICE], "services");
   if (flaw) throw new Error(`${file} is damaged at ${flaw}. ${again}`);
-  return map as unknown as SystemMap;
+  const { twinboxMap, services } = map as unknown as SystemMap;
+  return { twinboxMap, services: services.map(withPushes) };
+}
+
+// Maps from before the field have only the broker's name, and one broker of that time pushed.
+function withPushes(service: Omit<MappedService, "pushes">): MappedService {
+  return { pushes: service.broker === "gcp", ...service };
 }
 
 function firstFlaw(value: unknown, shape: Shape, place: string): string | undefined {

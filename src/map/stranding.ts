@@ -82,13 +82,13 @@ function removedService(was: MappedService): Finding[] {
 }
 
 function movedBroker(was: MappedService, is: MappedService): Finding[] {
-  const { name, broker, hub, sends, receives, publishes, subscribes } = was;
+  const { name, broker, pushes, hub, sends, receives, publishes, subscribes } = was;
   const isMoved = broker !== is.broker;
   if (!isMoved && hub === is.hub) return [];
-  // Commands in an outbox follow the service to any broker. Those that a cloud holds do not.
-  const hasCloudCommands =
-    isMoved && broker !== "builtin" && sends.length + (broker === "gcp" ? receives.length : 0) > 0;
-  if (publishes.length + subscribes.length === 0 && !hasCloudCommands) return [];
+  // Commands in an outbox follow the service to any broker. Those that a broker holds do not.
+  const holdsCommands =
+    isMoved && broker !== "builtin" && sends.length + (pushes ? receives.length : 0) > 0;
+  if (publishes.length + subscribes.length === 0 && !holdsCommands) return [];
   const move = isMoved
     ? `from ${broker} to ${is.broker}`
     : is.hub === "own"
@@ -172,8 +172,8 @@ function removedRoute(
   // A command that the service sent only to itself is reported with its queue.
   if (senders.length === 1 && senders[0] === to && !is.sends.some((each) => each.name === name))
     return [];
-  // Behind Cloud Tasks, the receiver is where dead letters wait.
-  const keepsDead = was.broker === "gcp";
+  // Behind a broker that pushes, the receiver is where dead letters wait.
+  const keepsDead = was.pushes;
   if (senders.length === 0 && !keepsDead && !external.has(name)) return [];
   return [
     error(

@@ -16,15 +16,17 @@ export interface SystemMap {
 
 export interface MappedService {
   readonly name: string;
-  /** `"builtin"`, `"gcp"`, `"aws"` or another adapter's name. */
+  /** `"builtin"`, or the name that the broker gives itself. */
   readonly broker: string;
+  /** Whether the broker calls the routes itself, so that each receiver keeps its dead letters. */
+  readonly pushes: boolean;
   /** Whether the built-in broker meets others in the service's own store, or in one that it names. */
   readonly hub: "own" | "named" | null;
   readonly sends: readonly MappedCommand[];
   readonly receives: readonly MappedCommand[];
   readonly publishes: readonly MappedEvent[];
   readonly subscribes: readonly MappedSubscription[];
-  /** A managed broker's Terraform variables. */
+  /** The broker's Terraform variables, if it has any. */
   readonly terraform: Readonly<Record<string, unknown>> | null;
 }
 
@@ -73,13 +75,14 @@ function mapService({ contract, binding, store }: Wiring): MappedService {
     sortedBy(list, ({ name }) => name);
   return {
     name: contract.name,
-    broker: managed ? (managed.name ?? "managed") : "builtin",
+    broker: managed ? managed.name : "builtin",
+    pushes: managed?.push !== undefined,
     hub: managed ? null : binding.deliveries === store ? "own" : "named",
     sends: byName(contract.sends).map(mapCommand),
     receives: byName(contract.receives).map(mapCommand),
     publishes: byName(contract.publishes).map(mapEvent),
     subscribes: byName(contract.subscribes).map(mapSubscription),
-    terraform: managed ? { ...managed.terraformVariables } : null,
+    terraform: managed?.terraformVariables ? { ...managed.terraformVariables } : null,
   };
 }
 

@@ -7,16 +7,11 @@ export const OWN_HEADERS_HEADER = "twinbox-headers";
 /** When the broker took the message, in milliseconds since the epoch. */
 export const HANDED_OVER_HEADER = "twinbox-handed-over";
 
-/** A Cloud Task's headers. Cloud Tasks adds the token. */
-export function taskHeaders(message: Message): Record<string, string> {
+/** The headers with which a broker pushes a message. The broker adds the token. */
+export function pushHeaders(message: Message): Record<string, string> {
   const headers = eventHeaders(message);
   const own = Object.keys(JSON.parse(message.headers ?? "{}") as object);
   if (own.length > 0) headers[OWN_HEADERS_HEADER] = own.join(",");
   headers[HANDED_OVER_HEADER] = String(Date.now());
   return headers;
-}
-
-/** Percent-encoded as in HTTP, because an unwrapped push copies them into headers as they are. */
-export function pubsubAttributes(message: Message): Record<string, string> {
-  return taskHeaders({ ...message, headers: undefined });
 }

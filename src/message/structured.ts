@@ -18,7 +18,7 @@ export function toStructured(message: Message): string {
     twinboxheaders: message.headers,
     ...validTrace(message),
   });
-  // SQS rejects these two.
+  // XML has no form for these two, so a broker that speaks it rejects them.
   return `${attributes.slice(0, -1)},"data":${message.payload}}`.replace(
     /[\ufffe\uffff]/g,
     escaped,

@@ -1,100 +1,90 @@
-import type { Flow } from "../contracts/flow.js";
+import type { Command, Event, Route } from "../contracts/declarations.js";
 import type { Contract } from "../contracts/ownership.js";
-import type { Content, Limits, Metadata } from "../message/message.js";
+import type { Limits, Message } from "../message/message.js";
 import type { BrokerExamination, Finding } from "./diagnosis.js";
-import type { Lane, Lease, Row } from "./lane.js";
+import type { Lease, Row } from "./lane.js";
 import type { Source } from "./source.js";
 import type { Store } from "./store.js";
 
-/** What carries messages between services. It describes lanes; the relay runs them. */
+/** What carries messages between services. Retries, order and dead letters are twinbox's. */
 export interface Broker {
-  /** Throws for whatever the contract asks that this broker cannot honour. It does no I/O. */
-  bind(contract: Contract, store: Store, urlOf: UrlOf): Binding;
+  /**
+   * Throws for whatever the contract asks that this broker cannot honour. It does no I/O, and nor do
+   * `outlet` and `source`, which are then called once for each declaration.
+   */
+  bind(contract: Contract, store: Store, urlOf: UrlOf): BoundBroker;
 }
 
 /**
  * The URL of a route that the broker will call itself. Throws where the service's `urls` lack the
  * entry, or give it headers or a dispatcher.
  */
-export type UrlOf = (route: Pick<RouteDestination, "service" | "path">) => URL;
+export type UrlOf = (route: { readonly service: string; readonly path: string }) => URL;
 
-export interface Binding {
+/** One service's broker. It has one of `source`, `push` and `hub`, which says how messages leave it. */
+export type BoundBroker = PulledBroker | PushingBroker | HubBroker;
+
+interface AnyBroker {
   readonly limits: Limits;
-  /** The store that holds the service's incoming deliveries. */
-  readonly deliveries: Store;
-  readonly lanes: readonly LanePlan[];
-  /** Throws for a message that is within `limits`, but that the broker would still reject. */
-  check(lane: Lane, message: Content & Metadata): void;
-  /** Makes the service known to the broker. Safe to repeat. */
-  register(): Promise<void>;
-  /** What is wrong with the set-up, by lane name. */
-  problems(): Promise<ReadonlyMap<string, string>>;
-  /** Set where the broker is a service of its own, which holds and delivers what it is handed. */
-  readonly managed?: ManagedBroker;
+  /** Makes the service known to the broker, in `migrate` and when a relay starts. Safe to repeat. */
+  register?(): Promise<void>;
 }
 
-export interface ManagedBroker {
-  /** What `twinbox map` calls the broker, such as `"gcp"`. */
-  readonly name?: string;
-  /** The inputs of the broker's Terraform modules: what this service owns, and nothing else. */
-  readonly terraformVariables: object;
-  /** For `twinbox doctor`: its resources against the declarations, and their retention against the inbox's. */
-  diagnose?(examination: BrokerExamination): Promise<Finding[]>;
-  /**
-   * The service's queues and subscriptions that no declaration names. It only reads, ends in bounded
-   * time and never rejects. With `maxAge`, an answer of up to that many milliseconds ago will do.
-   */
-  orphans?(maxAge?: number): Promise<Orphans>;
+/** A broker that is a server of its own, and holds what it is sent. */
+interface ExternalBroker extends AnyBroker {
+  /** What `twinbox map` calls the broker. Services that share an event must have the same one. */
+  readonly name: string;
+  /** The way in, for each command that the service sends and each event that it publishes. */
+  outlet(declaration: Command | Event): Outlet;
+  readonly inspect?: Inspection;
   /** Closes the clients that the broker opened itself. Later calls open them again. */
   close(): Promise<void>;
 }
 
-export interface Orphans {
-  readonly found: readonly Orphan[];
-  /** Where it could not look, each as sentences that name the cause and the way out. */
-  readonly unseen: readonly { readonly seen: string; readonly fix: string }[];
+/** A relay pulls the messages and posts them. Its service keeps the dead letters. */
+export interface PulledBroker extends ExternalBroker {
+  /** The way out, for each command that the service sends and each of its subscriptions. */
+  source(route: Route): Source;
+  readonly push?: never;
+  readonly hub?: never;
 }
 
-/** twinbox never deletes one: the account that may do so is not the service's. */
-export interface Orphan {
-  /** The name of the declaration that it was made for. */
-  readonly name: string;
-  /** Such as "The SQS queue shop--ship-order". */
-  readonly resource: string;
-  /** About how many messages it holds. Null where that cannot be seen. */
-  readonly messages: number | null;
-  /** How to save its messages and then remove it, as sentences. */
-  readonly fix: string;
+/** The broker calls the routes, and retries without end. The receiver keeps the dead letters. */
+export interface PushingBroker extends ExternalBroker {
+  readonly push: Push;
+  readonly source?: never;
+  readonly hub?: never;
 }
 
-export interface LanePlan {
-  readonly lane: Lane;
-  /** Where the lane's rows are. */
-  readonly store: Store;
-  /** Where its lease is. */
-  readonly leaseStore: Store;
-  readonly flow: Flow;
-  readonly destination: RouteDestination | BrokerDestination;
-  /** For a delivery lane: where the relay pulls messages from. The lane's rows are those that it adopts. */
-  readonly source?: Source | undefined;
+export interface Push {
+  /** How an operator stops the broker's calls to a route. It follows the words "To stop it, ". */
+  howToPause(kind: Route["kind"]): string;
 }
 
-/** The relay posts each message to a service's route. */
-export interface RouteDestination {
-  readonly kind: "route";
-  readonly service: string;
-  readonly path: string;
+/** No server stands between the services: a relay posts commands, and copies events into a store. */
+export interface HubBroker extends AnyBroker {
+  /** Holds the subscriptions' rows, and the leases of both topics and subscriptions. */
+  readonly hub: Store;
+  outlet(declaration: Event): Outlet;
+  readonly inspect?: Pick<Inspection, "problems">;
+  readonly source?: never;
+  readonly push?: never;
 }
 
-/** The relay hands messages over in batches, and the broker takes them from there. */
-export interface BrokerDestination {
-  readonly kind: "broker";
+/** One queue or topic, as the relay that fills it sees it. */
+export interface Outlet {
+  /** The most messages in one call of `send`. */
   readonly batchSize: number;
+  /** The most calls of `send` at once. */
+  readonly concurrency: number;
+  /** Throws for a message that is within `limits`, but that the broker would still reject. */
+  check(message: Message): void;
   /**
-   * Gives one result for each row, in bounded time. No two rows in flight share an order key.
-   * A rejection counts as an outage. A function that fills a managed broker holds no lease.
+   * Gives one result for each row, in bounded time: `delivered` only once the broker has it durably.
+   * Every row has passed `check`, and no two in flight share an order key. A rejection counts as an
+   * outage. `lease` lets a hub fence out a relay that has lost the lane, and only a hub can rely on it.
    */
-  handOver(rows: readonly Row[], lease: Lease | undefined): Promise<Result[]>;
+  send(rows: readonly Row[], lease: Lease | undefined): Promise<Result[]>;
 }
 
 export type Result = { readonly kind: "delivered" } | Refusal;
@@ -113,4 +103,37 @@ export interface Refusal {
   readonly error: string;
   /** Milliseconds that the destination asked us to wait. */
   readonly retryAfter?: number | undefined;
+}
+
+/** What operators can see of a broker. Nothing here changes it. */
+export interface Inspection {
+  /** For `status` and a relay's log: what is wrong with the set-up, by the declaration's name. */
+  problems?(): Promise<ReadonlyMap<string, string>>;
+  /** For `twinbox doctor`: its resources against the declarations, and their retention against the inbox's. */
+  diagnose?(examination: BrokerExamination): Promise<Finding[]>;
+  /**
+   * The service's queues and subscriptions that no declaration names. It only reads, ends in bounded
+   * time and never rejects. With `maxAge`, an answer of up to that many milliseconds ago will do.
+   */
+  orphans?(maxAge?: number): Promise<Orphans>;
+  /** For `twinbox terraform`: the inputs of the broker's modules. They hold only what this service owns. */
+  readonly terraformVariables?: object;
+}
+
+export interface Orphans {
+  readonly found: readonly Orphan[];
+  /** Where it could not look, each as sentences that name the cause and the way out. */
+  readonly unseen: readonly { readonly seen: string; readonly fix: string }[];
+}
+
+/** twinbox never deletes one: the account that may do so is not the service's. */
+export interface Orphan {
+  /** The name of the declaration that it was made for. */
+  readonly name: string;
+  /** Such as "The queue shop--ship-order". */
+  readonly resource: string;
+  /** About how many messages it holds. Null where that cannot be seen. */
+  readonly messages: number | null;
+  /** How to save its messages and then remove it, as sentences. */
+  readonly fix: string;
 }

@@ -1,4 +1,4 @@
-import type { Binding } from "./broker.js";
+import type { Binding } from "./binding.js";
 import { type Lane, laneKey } from "./lane.js";
 import type { Registration } from "./store.js";
 

@@ -8,9 +8,9 @@ import type { Credentials } from "../ports/identity.js";
 import { type Arrival, readEnvelope } from "./arrival.js";
 import type { Incoming } from "./incoming.js";
 import { malformed, Problem } from "./problem.js";
+import { readWrapped } from "./push-formats.js";
 import { readBody } from "./read-body.js";
 import { isStructured, readStructured } from "./read-structured.js";
-import { readWrapped } from "./read-wrapped.js";
 import { unverified } from "./refusals.js";
 
 /** What a route lets in. */

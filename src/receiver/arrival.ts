@@ -3,13 +3,12 @@ import { isName } from "../contracts/options.js";
 import { contextIn } from "../identity/authenticate.js";
 import { traceIn } from "../identity/context.js";
 import { checkId, checkOrderKey, isReservedHeader } from "../message/checks.js";
-import { HANDED_OVER_HEADER, OWN_HEADERS_HEADER } from "../message/pushed-headers.js";
+import { OWN_HEADERS_HEADER } from "../message/pushed-headers.js";
 import { ATTEMPT_HEADER, CONTEXT_HEADER, decodeAttribute } from "../message/http-binding.js";
 import type { Context, Message } from "../message/message.js";
 import type { HeaderSource } from "./incoming.js";
 import { malformed } from "./problem.js";
-
-const BROKER_HEADERS = [HANDED_OVER_HEADER, "x-cloudtasks-taskname", "x-goog-pubsub-message-id"];
+import { hasPushHeaders } from "./push-formats.js";
 
 /** What a request says about its message, apart from the payload. */
 export interface Envelope {
@@ -57,7 +56,7 @@ export function readEnvelope(headers: HeaderSource, isWrapped: boolean): Envelop
 /** The message as a store keeps it, so that a relay can post it again. */
 export function toMessage({ id, source, type, orderKey, payload, headers }: Arrival): Message {
   const names = new Set(headers.get(OWN_HEADERS_HEADER)?.toLowerCase().split(","));
-  // On Pub/Sub a publisher writes this list, and must not get the token stored by naming it.
+  // Through a broker, a publisher writes this list, and must not get the token stored by naming it.
   const own = [...headers].filter(([header]) => names.has(header) && !isReservedHeader(header));
   const time = Date.parse(headers.get("ce-time") ?? "");
   return {
@@ -74,17 +73,9 @@ export function toMessage({ id, source, type, orderKey, payload, headers }: Arri
   };
 }
 
-/** For how many milliseconds a broker may have been trying to deliver the message. */
-export function timeInBroker({ headers }: Arrival): number {
-  // A task's first try may come after any wait in a slow queue. Pub/Sub does not say.
-  if (headers.get("x-cloudtasks-taskretrycount") === "0") return 0;
-  return Date.now() - (Number(headers.get(HANDED_OVER_HEADER)) || Date.now());
-}
-
 function attemptIn(headers: HeaderSource): number | undefined {
   const attempt = headers.get(ATTEMPT_HEADER);
-  if (attempt === null)
-    return BROKER_HEADERS.some((header) => headers.get(header) !== null) ? undefined : 1;
+  if (attempt === null) return hasPushHeaders(headers) ? undefined : 1;
   if (/^[1-9]\d{0,9}$/.test(attempt)) return Number(attempt);
   throw new Error(`${ATTEMPT_HEADER} is ${show(attempt)}. Send a whole number from 1.`);
 }

@@ -7,7 +7,7 @@ import { isReservedHeader } from "../message/checks.js";
 import { GIVE_UP_HEADER } from "../message/http-binding.js";
 import type { Message } from "../message/message.js";
 import { PROBE_TYPE } from "../message/probe.js";
-import type { Binding } from "../ports/broker.js";
+import type { Binding } from "../ports/binding.js";
 import type { Credentials } from "../ports/identity.js";
 import type { Logger } from "../ports/logger.js";
 import type { Inbox, InboxKey, Turn } from "../ports/store.js";

@@ -3,8 +3,9 @@ import { type Flow, retrySpan } from "../contracts/flow.js";
 import { sendKeyOf } from "../ports/send-key.js";
 import type { Failures, InboxKey } from "../ports/store.js";
 import type { Fates } from "../telemetry/fates.js";
-import { type Arrival, timeInBroker, toMessage } from "./arrival.js";
+import { type Arrival, toMessage } from "./arrival.js";
 import { inboxUnavailable, Problem } from "./problem.js";
+import { timeInBroker } from "./push-formats.js";
 
 // Neither says anything against the message: the inbox is away, or another copy is at work.
 const NOT_ITS_FAULT = new Set(["UNAVAILABLE", "IN_PROGRESS"]);
@@ -34,7 +35,7 @@ export async function keepingFailures(
   if (standing.isSettled) return fates.duplicate(message);
   // A message that crashes or hangs this process is never counted here, and the broker would delete
   // it in the end. The service's own relay sees such failures from outside.
-  const isOverdue = timeInBroker(arrival) > Math.min(retrySpan(flow), LONGEST_IN_BROKER_MS);
+  const isOverdue = timeInBroker(arrival.headers) > Math.min(retrySpan(flow), LONGEST_IN_BROKER_MS);
   if (standing.isBlocked || isOverdue) {
     await failures.keep(key, message).catch(unavailable);
     return fates.parked(message);

@@ -1,5 +1,6 @@
 import { describeError } from "../contracts/errors.js";
-import type { BrokerDestination, Result } from "../ports/broker.js";
+import type { BrokerDestination } from "../ports/binding.js";
+import type { Result } from "../ports/broker.js";
 import type { Lease, Row } from "../ports/lane.js";
 
 /** Takes one lane's rows to their destination. */

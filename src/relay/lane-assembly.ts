@@ -1,4 +1,4 @@
-import type { LanePlan } from "../ports/broker.js";
+import type { LanePlan } from "../ports/binding.js";
 import type { RelayConnection } from "../ports/relay-connection.js";
 import type { Store } from "../ports/store.js";
 import { Fates } from "../telemetry/fates.js";

@@ -1,6 +1,7 @@
 import { whyUnsendable } from "../message/checks.js";
 import type { Limits } from "../message/message.js";
-import type { LanePlan, Refusal, Result } from "../ports/broker.js";
+import type { LanePlan } from "../ports/binding.js";
+import type { Refusal, Result } from "../ports/broker.js";
 import type { Row } from "../ports/lane.js";
 import type { Logger } from "../ports/logger.js";
 import type { Outcome } from "../ports/relay-connection.js";

@@ -1,5 +1,5 @@
 import type { Contract } from "../contracts/ownership.js";
-import type { Binding, LanePlan } from "../ports/broker.js";
+import type { Binding, LanePlan } from "../ports/binding.js";
 import type { Credentials } from "../ports/identity.js";
 import type { Lease } from "../ports/lane.js";
 import type { Logger } from "../ports/logger.js";

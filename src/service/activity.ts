@@ -1,6 +1,6 @@
 import { groupBy } from "../contracts/group-by.js";
 import { isRecord, parseJson } from "../message/json.js";
-import type { LanePlan } from "../ports/broker.js";
+import type { LanePlan } from "../ports/binding.js";
 import { laneKey } from "../ports/lane.js";
 import { leasesIn } from "../ports/look-up.js";
 import { entryOf, type LaneReport, ownerOf, pauseOf, reportOf } from "../ports/marks.js";
@@ -9,7 +9,7 @@ import { entryOf, type LaneReport, ownerOf, pauseOf, reportOf } from "../ports/m
  * - `running`: a relay holds the lane.
  * - `outage`: its destination is away, so the relay only probes it.
  * - `paused`: by `pause()`.
- * - `unowned`: no relay holds it now, as between two calls of `drain()`, or in Lambda.
+ * - `unowned`: no relay holds it now, as between two calls of `drain()`, or in a serverless function.
  * - `orphaned`: the service does not declare it.
  */
 export type LaneState = "running" | "outage" | "paused" | "unowned" | "orphaned";

@@ -1,6 +1,7 @@
 import { describeOrphan } from "../brokers/shared/orphans.js";
 import { groupBy } from "../contracts/group-by.js";
-import type { Binding, Orphan } from "../ports/broker.js";
+import type { Binding } from "../ports/binding.js";
+import type { Orphan } from "../ports/broker.js";
 import type { LaneStatus } from "./status.js";
 
 // The console and the metrics ask every few seconds.

@@ -1,5 +1,6 @@
 import { describeError } from "../contracts/errors.js";
-import type { LanePlan, Result } from "../ports/broker.js";
+import type { LanePlan } from "../ports/binding.js";
+import type { Result } from "../ports/broker.js";
 import type { Credentials } from "../ports/identity.js";
 import type { Courier } from "../relay/courier.js";
 import type { Holding, RelaySetup } from "../relay/relay-setup.js";

@@ -1,6 +1,7 @@
 import { show, TwinboxError } from "../contracts/errors.js";
 import { isName } from "../contracts/options.js";
-import type { LanePlan } from "../ports/broker.js";
+import type { LanePlan } from "../ports/binding.js";
+import type { Push } from "../ports/broker.js";
 import { laneKey } from "../ports/lane.js";
 import { withConnection } from "../ports/look-up.js";
 import { PAUSE_MS, PAUSE_TOKEN, pauseOf } from "../ports/marks.js";
@@ -12,23 +13,15 @@ export interface Paused {
   readonly notice: string | null;
 }
 
-const STOP_PUSHES = {
-  command: "pause its Cloud Tasks queue: gcloud tasks queues pause QUEUE",
-  subscription:
-    `take the endpoint off its Pub/Sub subscription: ` +
-    `gcloud pubsub subscriptions modify-push-config SUBSCRIPTION --push-endpoint=""`,
-};
-
 export async function pause(setup: RelaySetup, name: string): Promise<Paused> {
   const plans = plansNamed(setup, name);
-  const isPushed = ({ lane, source }: LanePlan): boolean =>
-    setup.binding.managed !== undefined && lane.kind === "delivery" && !source;
-  if (plans.every(isPushed)) {
+  const { managed } = setup.binding;
+  if (managed?.push && plans.every(({ lane }) => lane.kind === "delivery")) {
     const isSubscription = setup.contract.subscribes.some((each) => each.name === name);
     throw new TwinboxError(
       "UNSUPPORTED",
-      `The broker pushes "${name}" straight to its route, so twinbox cannot pause it. On Google ` +
-        `Cloud, ${STOP_PUSHES[isSubscription ? "subscription" : "command"]}`,
+      `The broker pushes "${name}" straight to its route, so twinbox cannot pause it. ` +
+        `To stop it, ${managed.push.howToPause(isSubscription ? "subscription" : "command")}`,
     );
   }
   for (const { lane, leaseStore } of plans) {
@@ -38,7 +31,7 @@ export async function pause(setup: RelaySetup, name: string): Promise<Paused> {
   }
   const notices = [
     [...(await readActivity(plans)).values()].some(ignoresPause) && PAUSE_IGNORED,
-    setup.binding.managed && brokerNotice(plans),
+    managed && brokerNotice(plans, managed.push),
   ];
   return { notice: notices.filter(Boolean).join(" ") || null };
 }
@@ -95,12 +88,12 @@ function plansNamed({ service, binding, contract }: RelaySetup, name: string): L
   );
 }
 
-function brokerNotice(plans: readonly LanePlan[]): string {
+function brokerNotice(plans: readonly LanePlan[], push: Push | undefined): string {
   if (plans.some(({ source }) => source))
     return "Messages wait in the broker's queue, which deletes those that outlast its retention.";
   const way =
-    plans[0]?.lane.kind === "event"
-      ? "each subscriber pauses its own subscription"
-      : `pause the lane in the receiving service or, on Google Cloud, ${STOP_PUSHES.command}`;
+    push && plans[0]?.lane.kind === "command"
+      ? push.howToPause("command")
+      : "each subscriber pauses its own subscription";
   return `The broker still delivers what it already holds. To stop that too, ${way}`;
 }

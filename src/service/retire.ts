@@ -210,9 +210,12 @@ function noticeFor(
   registrations: readonly Registration[],
 ): string | null {
   if (binding.managed) {
+    const removal = binding.managed.terraformVariables
+      ? `run "twinbox terraform" and apply the result`
+      : "delete it there";
     return (
       `Its queue, topic or subscription stays at the broker, with whatever it holds. ` +
-      `Once that is empty, run "twinbox terraform" and apply the result.`
+      `Once that is empty, ${removal}.`
     );
   }
   const subscriptions = registrations.flatMap((registration) =>

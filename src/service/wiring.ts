@@ -5,7 +5,8 @@ import { retrySpan, withDefaults } from "../contracts/flow.js";
 import { checkName, checkOptionNames, invalidOption, invalidType } from "../contracts/options.js";
 import { checkContract, type Contract } from "../contracts/ownership.js";
 import { builtinIdentity } from "../identity/builtin-identity.js";
-import type { RouteDestination, UrlOf } from "../ports/broker.js";
+import type { RouteDestination } from "../ports/binding.js";
+import type { UrlOf } from "../ports/broker.js";
 import type { Identity } from "../ports/identity.js";
 import type { Logger } from "../ports/logger.js";
 import type { Work } from "../receiver/create-handler.js";
@@ -15,6 +16,7 @@ import { consoleLogger } from "../telemetry/console-logger.js";
 import { restrainedLogger } from "../telemetry/restrained-logger.js";
 import { couriers } from "./couriers.js";
 import { isDeclarationsOnly } from "./declarations-only.js";
+import { deriveBinding } from "./derive-binding.js";
 import type { ServiceOptions } from "./service-types.js";
 import {
   type AccessTo,
@@ -80,10 +82,11 @@ export function wire(options: ServiceOptions): Wiring {
     : parseUrls(options.urls ?? {});
   const accessTo = parseAccess(isDeclarationsOnly() ? {} : (options.urls ?? {}));
   const routeUrl: UrlOf = ({ service, path }) => urlOf(urls, service, path);
-  const binding = broker.bind(contract, store, (route) => {
+  const bound = broker.bind(contract, store, (route) => {
     checkPushable(route.service, accessTo(route.service));
     return routeUrl(route);
   });
+  const binding = deriveBinding(contract, store, bound);
   const credentials = identity.bind({ name, urls });
   const wiring: Wiring = {
     service: name,

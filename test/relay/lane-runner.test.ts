@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { type Flow, withDefaults } from "../../src/contracts/flow.js";
-import type { LanePlan } from "../../src/ports/broker.js";
+import type { LanePlan } from "../../src/ports/binding.js";
 import type { Row } from "../../src/ports/lane.js";
 import type { Outcome } from "../../src/ports/relay-connection.js";
 import { Breaker } from "../../src/relay/breaker.js";

@@ -1,4 +1,5 @@
-import type { LanePlan, Result } from "../../src/ports/broker.js";
+import type { LanePlan } from "../../src/ports/binding.js";
+import type { Result } from "../../src/ports/broker.js";
 import type { Lease, Row } from "../../src/ports/lane.js";
 import type { Operations } from "../../src/ports/operations.js";
 import type { Outcome, RelayConnection } from "../../src/ports/relay-connection.js";

@@ -109,7 +109,7 @@ test("the built-in broker has nothing to write, and --out is required", async ()
   const { folder, twinbox } = project();
   expect(await twinbox("terraform", "--out", "infra")).toMatchObject({
     code: 1,
-    stderr: expect.stringMatching(/needs no cloud resources.*UNSUPPORTED/),
+    stderr: expect.stringMatching(/has no Terraform modules.*UNSUPPORTED/),
   });
   expect(existsSync(join(folder, "infra"))).toBe(false);
   expect(await twinbox("terraform")).toMatchObject({

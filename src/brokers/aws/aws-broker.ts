@@ -2,14 +2,12 @@ import { carriedBy, type Route } from "../../contracts/declarations.js";
 import { withDefaults } from "../../contracts/flow.js";
 import { checkOptionNames, invalidOption } from "../../contracts/options.js";
 import type { Contract } from "../../contracts/ownership.js";
-import type { Binding, Broker, LanePlan, Orphans } from "../../ports/broker.js";
-import type { Store } from "../../ports/store.js";
+import type { Broker, Orphans, PulledBroker } from "../../ports/broker.js";
 import { orphanFindings, remembering } from "../shared/orphans.js";
-import { checkIn, type Outlet, outletLanes } from "../shared/outlets.js";
 import { resourcesOf, shareOf } from "./resources.js";
 import { type AwsClient, openSns, openSqs } from "./sdk.js";
 import { topicOutlet } from "./sns-topic.js";
-import { LIMITS, RETENTION_MS, sqsQueue } from "./sqs-queue.js";
+import { LIMITS, RETENTION_MS, type SqsQueue, sqsQueue } from "./sqs-queue.js";
 
 export interface AwsOptions {
   /** The region of the service's queues and topics, such as `"eu-west-1"`. */
@@ -51,49 +49,31 @@ export function aws(options: AwsOptions): Broker {
       `Use letters, digits, "_" or "-", such as "staging-".`,
     );
   }
-  return { bind: (contract, store) => bindTo(options, contract, store) };
+  return { bind: (contract) => bindTo(options, contract) };
 }
 
-function bindTo(options: AwsOptions, contract: Contract, store: Store): Binding {
+function bindTo(options: AwsOptions, contract: Contract): PulledBroker {
   const { region, account, prefix = "" } = options;
-  const { name: service, sends, receives, publishes, subscribes } = contract;
+  const { name: service, sends, receives, subscribes } = contract;
   const place = { region, account };
   const resources = resourcesOf(contract, prefix);
   const [sqs, sns] = [openSqs(region, options.sqs), openSns(region, options.sns)];
   const arnOf = (kind: "sqs" | "sns", name: string): string =>
     `arn:${partitionOf(region)}:${kind}:${region}:${account}:${name}`;
-  const outlets = new Map<string, Outlet>();
 
-  // Whoever owns a route's queue posts from it, and keeps its dead letters.
-  function bridged(route: Route): LanePlan {
-    const { name, path } = route;
-    const flow = withDefaults(route.flow);
-    const owned = (route.kind === "command" ? resources.queues : resources.subscriptions)[name]!;
-    const { source, outletFor } = sqsQueue(sqs, {
+  function queueOf(route: Route): SqsQueue {
+    const owned = route.kind === "command" ? resources.queues : resources.subscriptions;
+    return sqsQueue(sqs, {
       place,
-      name: owned.name,
+      name: owned[route.name]!.name,
       type: carriedBy(route).name,
-      share: shareOf(flow),
+      share: shareOf(withDefaults(route.flow)),
     });
-    if (route.kind === "command") outlets.set(name, outletFor({ service, name, kind: "command" }));
-    return {
-      lane: { service, name, kind: "delivery" },
-      store,
-      leaseStore: store,
-      flow,
-      destination: { kind: "route", service: route.kind === "command" ? route.to : service, path },
-      source,
-    };
   }
-
-  const bridges = [...sends, ...subscribes].map(bridged);
-  for (const { name } of publishes) {
-    const arn = arnOf("sns", resources.topics[name]!.name);
-    outlets.set(name, topicOutlet(sns, { service, name, kind: "event" }, arn));
-  }
+  const queues = new Map([...sends, ...subscribes].map((route) => [route.name, queueOf(route)]));
 
   // Beside a client of the user's, a default one could look into another account.
-  const canList = options.sqs || !options.sns || bridges.length > 0;
+  const canList = options.sqs || !options.sns || queues.size > 0;
   const orphans = remembering(async () =>
     canList
       ? (await import("./aws-orphans.js")).findOrphans(
@@ -106,14 +86,14 @@ function bindTo(options: AwsOptions, contract: Contract, store: Store): Binding 
   );
 
   return {
+    name: "aws",
     limits: LIMITS,
-    deliveries: store,
-    lanes: [...outletLanes(outlets, store), ...bridges],
-    check: (lane, message) => checkIn(outlets, lane, message),
-    register: () => Promise.resolve(),
-    problems: () => Promise.resolve(new Map()),
-    managed: {
-      name: "aws",
+    outlet: ({ kind, name }) =>
+      kind === "command"
+        ? queues.get(name)!.outlet
+        : topicOutlet(sns, arnOf("sns", resources.topics[name]!.name)),
+    source: ({ name }) => queues.get(name)!.source,
+    inspect: {
       terraformVariables: resources,
       orphans,
       async diagnose({ signal, inboxKeep }) {
@@ -128,8 +108,8 @@ function bindTo(options: AwsOptions, contract: Contract, store: Store): Binding 
           .flat()
           .concat(hasInbox ? retentionFinding("SQS", RETENTION_MS, inboxKeep) : []);
       },
-      close: async () => void (await Promise.all([sqs.close(), sns.close()])),
     },
+    close: async () => void (await Promise.all([sqs.close(), sns.close()])),
   };
 }
 

@@ -3,10 +3,9 @@ import { describeError } from "../../contracts/errors.js";
 import { tooLarge } from "../../message/json.js";
 import type { Message } from "../../message/message.js";
 import { toStructured } from "../../message/structured.js";
-import type { Refusal, Result } from "../../ports/broker.js";
+import type { Outlet, Refusal, Result } from "../../ports/broker.js";
 import type { Row } from "../../ports/lane.js";
 import { deduplicationId } from "../shared/deduplication-id.js";
-import type { Outlet } from "../shared/outlets.js";
 
 export const BATCH_ENTRIES = 10;
 // At 20 ms a call, this keeps a core busy in the SDK. More would only hold more payloads in memory.

@@ -1,7 +1,5 @@
 import type { ListSubscriptionsByTopicCommandOutput } from "@aws-sdk/client-sns";
-import type { Refusal } from "../../ports/broker.js";
-import type { Lane } from "../../ports/lane.js";
-import type { Outlet } from "../shared/outlets.js";
+import type { Outlet, Refusal } from "../../ports/broker.js";
 import { subscriptionCheck } from "../shared/subscription-check.js";
 import { BATCHED_CALLS, type BatchTarget, callRefusal, checkSize, sendAll } from "./batches.js";
 import type { Sns } from "./sdk.js";
@@ -10,7 +8,7 @@ import { tracedOnlyWithin } from "./trace-attributes.js";
 export const MAX_EVENT_BYTES: number = 256 * 1024;
 
 /** One event's SNS topic. */
-export function topicOutlet(sns: Sns, lane: Lane, TopicArn: string): Outlet {
+export function topicOutlet(sns: Sns, TopicArn: string): Outlet {
   const title = `The topic ${TopicArn}`;
   const target: BatchTarget = {
     title,
@@ -45,10 +43,9 @@ export function topicOutlet(sns: Sns, lane: Lane, TopicArn: string): Outlet {
   });
 
   return {
-    lane,
     ...BATCHED_CALLS,
     check: (message) => checkSize(target, message),
-    async add(messages) {
+    async send(messages) {
       const refusal = await whyUnheard();
       return refusal ? messages.map(() => refusal) : sendAll(target, messages);
     },

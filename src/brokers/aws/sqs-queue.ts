@@ -5,11 +5,10 @@ import type {
 import { isRecord, parseJson } from "../../message/json.js";
 import type { Limits } from "../../message/message.js";
 import { fromStructured } from "../../message/structured.js";
-import type { LanePlan } from "../../ports/broker.js";
-import type { Lane } from "../../ports/lane.js";
+import type { LanePlan } from "../../ports/binding.js";
+import type { Outlet } from "../../ports/broker.js";
 import type { Receipt, Source } from "../../ports/source.js";
 import { LazyClient } from "../shared/lazy-client.js";
-import type { Outlet } from "../shared/outlets.js";
 import {
   BATCH_ENTRIES,
   type BatchAnswer,
@@ -50,6 +49,11 @@ export function isQueued(plan: LanePlan): plan is QueuedLane {
   return plan.source !== undefined && "fromPush" in plan.source;
 }
 
+export interface SqsQueue {
+  readonly outlet: Outlet;
+  readonly source: SqsSource;
+}
+
 export interface QueueOptions {
   readonly place: Place;
   readonly name: string;
@@ -59,10 +63,7 @@ export interface QueueOptions {
 }
 
 /** One command's or subscription's SQS queue: the way in for a producer, and the way out for a bridge. */
-export function sqsQueue(
-  sqs: Sqs,
-  { place, name, type, share }: QueueOptions,
-): { source: SqsSource; outletFor(this: void, lane: Lane): Outlet } {
+export function sqsQueue(sqs: Sqs, { place, name, type, share }: QueueOptions): SqsQueue {
   const title = `The queue ${name} of account ${place.account}`;
   const url = new LazyClient(
     () => urlOfQueue(sqs, place, name),
@@ -173,12 +174,11 @@ export function sqsQueue(
 
   return {
     source,
-    outletFor: (lane) => ({
-      lane,
+    outlet: {
       ...BATCHED_CALLS,
       check: (message) => checkSize(target, message),
-      add: (messages) => sendAll(target, messages),
-    }),
+      send: (messages) => sendAll(target, messages),
+    },
   };
 }
 

@@ -1,11 +1,10 @@
 import { TwinboxError } from "../../contracts/errors.js";
-import { withDefaults } from "../../contracts/flow.js";
 import { checkOptionNames, invalidOption } from "../../contracts/options.js";
 import type { Contract } from "../../contracts/ownership.js";
 import type { Limits } from "../../message/message.js";
-import type { Binding, Broker, LanePlan } from "../../ports/broker.js";
+import type { Broker, HubBroker } from "../../ports/broker.js";
 import type { Store } from "../../ports/store.js";
-import { fanOutIn, sizeRefusal } from "./fan-out.js";
+import { fanOutIn } from "./fan-out.js";
 
 export interface BuiltinOptions {
   /** The store in which publishers and subscribers meet. Default: the service's own. */
@@ -25,45 +24,17 @@ export function builtin(options: BuiltinOptions = {}): Broker {
     bind(contract, store) {
       if (!hub) refuseForeignEvents(contract);
 
-      return bindTo(contract, store, hub ?? store);
+      return bindTo(contract, hub ?? store);
     },
   };
 }
 
-function bindTo(contract: Contract, store: Store, hub: Store): Binding {
-  const { name: service, sends, publishes, subscribes } = contract;
+function bindTo(contract: Contract, hub: Store): HubBroker {
+  const { name: service, publishes, subscribes } = contract;
   return {
     limits: LIMITS,
-    deliveries: hub,
-    lanes: [
-      ...sends.map(({ name, to, path, flow }): LanePlan => ({
-        lane: { service, name, kind: "command" },
-        store,
-        leaseStore: store,
-        flow: withDefaults(flow),
-        destination: { kind: "route", service: to, path },
-      })),
-      ...publishes.map(({ name }): LanePlan => ({
-        lane: { service, name, kind: "event" },
-        store,
-        // In the hub, the fan-out can check the lease in its own transaction.
-        leaseStore: hub,
-        flow: withDefaults({ concurrency: 1, maxDelay: 1000 }),
-        destination: fanOutIn(hub),
-      })),
-      ...subscribes.map(({ name, path, flow }): LanePlan => ({
-        lane: { service, name, kind: "delivery" },
-        store: hub,
-        leaseStore: hub,
-        flow: withDefaults(flow),
-        destination: { kind: "route", service, path },
-      })),
-    ],
-
-    check({ kind, name }, { payload }) {
-      const refusal = kind === "event" && sizeRefusal(hub, name, payload);
-      if (refusal) throw refusal;
-    },
+    hub,
+    outlet: () => fanOutIn(hub),
 
     async register() {
       if (publishes.length + subscribes.length === 0) return;
@@ -74,17 +45,19 @@ function bindTo(contract: Contract, store: Store, hub: Store): Binding {
       });
     },
 
-    async problems() {
-      const topics = new Set(subscribes.length ? await hub.hub.topics() : []);
-      return new Map(
-        subscribes
-          .filter(({ event }) => !topics.has(event.name))
-          .map(({ name, event }) => [
-            name,
-            `No publisher has registered the topic "${event.name}" in this hub. ` +
-              `Check that the publisher names the same hub and has migrated.`,
-          ]),
-      );
+    inspect: {
+      async problems() {
+        const topics = new Set(subscribes.length ? await hub.hub.topics() : []);
+        return new Map(
+          subscribes
+            .filter(({ event }) => !topics.has(event.name))
+            .map(({ name, event }) => [
+              name,
+              `No publisher has registered the topic "${event.name}" in this hub. ` +
+                `Check that the publisher names the same hub and has migrated.`,
+            ]),
+        );
+      },
     },
   };
 }

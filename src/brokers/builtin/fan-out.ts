@@ -1,10 +1,9 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { describeError, type TwinboxError } from "../../contracts/errors.js";
+import { describeError } from "../../contracts/errors.js";
 import { validTrace } from "../../message/http-binding.js";
 import { tooLarge } from "../../message/json.js";
-import type { BrokerDestination, Refusal, Result } from "../../ports/broker.js";
+import type { Outlet, Refusal, Result } from "../../ports/broker.js";
 import type { Lease, Row } from "../../ports/lane.js";
-import { screened } from "../../ports/screen.js";
 import type { Hub, StepSize, Store, TopicState } from "../../ports/store.js";
 import { begunIn, nextStep } from "./fan-out-steps.js";
 
@@ -20,18 +19,18 @@ const NOT_REACHED: Refusal = {
   error: "The event waits for its turn in a large fan-out.",
 };
 
-/** One topic's destination. */
-export function fanOutIn(store: Store): BrokerDestination {
-  const copier = new Copier(store.hub);
+/** One topic's outlet. */
+export function fanOutIn({ hub }: Store): Outlet {
+  const copier = new Copier(hub);
   return {
-    kind: "broker",
     batchSize: 500,
-    handOver: (rows, lease) =>
-      screened(
-        rows,
-        ({ type, payload }) => sizeRefusal(store, type, payload)?.message,
-        (fit) => copier.copy(fit, lease!),
-      ),
+    concurrency: 1,
+    check({ type, payload }) {
+      const max = hub.maxPayloadBytes;
+      if (max !== undefined && Buffer.byteLength(payload) > max)
+        throw tooLarge(`For this hub, the payload of "${type}"`, max);
+    },
+    send: (rows, lease) => copier.copy(rows, lease!),
   };
 }
 
@@ -115,14 +114,4 @@ class Copier {
     const share = 2 ** -this.#unanswered.length;
     return { copies: copies * share, bytes: bytes * share };
   }
-}
-
-export function sizeRefusal(
-  { hub }: Store,
-  event: string,
-  payload: string,
-): TwinboxError | undefined {
-  const max = hub.maxPayloadBytes;
-  if (max === undefined || Buffer.byteLength(payload) <= max) return undefined;
-  return tooLarge(`For this hub, the payload of "${event}"`, max);
 }

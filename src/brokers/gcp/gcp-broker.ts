@@ -1,11 +1,10 @@
+import type { Command, Event } from "../../contracts/declarations.js";
 import { withDefaults } from "../../contracts/flow.js";
 import { checkOptionNames, invalidOption } from "../../contracts/options.js";
 import type { Contract } from "../../contracts/ownership.js";
 import type { Limits } from "../../message/message.js";
-import type { Binding, Broker, LanePlan, UrlOf } from "../../ports/broker.js";
-import type { Store } from "../../ports/store.js";
+import type { Broker, Outlet, PushingBroker, UrlOf } from "../../ports/broker.js";
 import { orphanFindings, remembering } from "../shared/orphans.js";
-import { checkIn, type Outlet, outletLanes } from "../shared/outlets.js";
 import {
   createPublisher,
   createSubscriber,
@@ -44,6 +43,12 @@ const LIMITS: Limits = { payloadBytes: 1024 * 1024, metadataBytes: 8 * 1024 };
 // What one gRPC connection carries at once. It fills a queue's 500 a second at 200 ms a call.
 const SINGLE_CALLS = { batchSize: 1, concurrency: 100 };
 const BATCHED_CALLS = { batchSize: 500, concurrency: 4 };
+const HOW_TO_PAUSE = {
+  command: "pause its Cloud Tasks queue: gcloud tasks queues pause QUEUE",
+  subscription:
+    `take the endpoint off its Pub/Sub subscription: ` +
+    `gcloud pubsub subscriptions modify-push-config SUBSCRIPTION --push-endpoint=""`,
+};
 
 /** Cloud Tasks for commands, and Pub/Sub push for events. */
 export function gcp(options: GcpOptions): Broker {
@@ -58,12 +63,12 @@ export function gcp(options: GcpOptions): Broker {
   if (maxTaskBytes !== undefined && !(maxTaskBytes >= 10_000 && maxTaskBytes <= 1_000_000)) {
     throw invalidOption("maxTaskBytes of gcp()", maxTaskBytes, "Use 10000 to 1000000.");
   }
-  return { bind: (contract, store, urlOf) => bindTo(options, contract, store, urlOf) };
+  return { bind: (contract, _store, urlOf) => bindTo(options, contract, urlOf) };
 }
 
-function bindTo(options: GcpOptions, contract: Contract, store: Store, urlOf: UrlOf): Binding {
+function bindTo(options: GcpOptions, contract: Contract, urlOf: UrlOf): PushingBroker {
   const { project, location, maxTaskBytes = 100_000 } = options;
-  const { name: service, sends, receives, publishes, subscribes } = contract;
+  const { name: service, receives, subscribes } = contract;
   const resources = resourcesOf(contract);
   const tasks = lazyGoogleClient(options.tasks, () => createTasksClient(project));
   const publisher = lazyGoogleClient(options.publisher, () => createPublisher(project, location));
@@ -75,51 +80,37 @@ function bindTo(options: GcpOptions, contract: Contract, store: Store, urlOf: Ur
   // Pub/Sub calls these routes, so their entry in `urls` must be one that a broker can use.
   for (const { path } of subscribes) urlOf({ service, path });
 
-  const outlets = new Map<string, Outlet>();
-  for (const { name, to, path, flow } of sends) {
+  function queueOutlet({ name, to, path, flow }: Command): Outlet {
     const queue = new TaskQueue(tasks, {
       name: `${live.region}/queues/${resources.queues[name]!.id}`,
       url: urlOf({ service: to, path }).href,
       timeout: withDefaults(flow).timeout,
       maxTaskBytes,
     });
-    outlets.set(name, {
-      lane: { service, name, kind: "command" },
+    return {
       ...SINGLE_CALLS,
       check: (message) => queue.check(message),
-      add: (messages) => Promise.all(messages.map((message) => queue.add(message))),
-    });
+      send: (messages) => Promise.all(messages.map((message) => queue.add(message))),
+    };
   }
-  for (const { name, orderKey } of publishes) {
+
+  function topicOutlet({ name, orderKey }: Event): Outlet {
     const topic = new Topic(publisher, `${live.name}/topics/${resources.topics[name]!.id}`);
-    outlets.set(name, {
-      lane: { service, name, kind: "event" },
+    return {
       // A request to Pub/Sub holds one ordering key, and the relay has one message of each in flight.
       ...(orderKey ? SINGLE_CALLS : BATCHED_CALLS),
       check: (message) => topic.check(message),
-      add: (messages) => topic.add(messages),
-    });
+      send: (messages) => topic.add(messages),
+    };
   }
 
   return {
+    name: "gcp",
     limits: LIMITS,
-    deliveries: store,
-    lanes: [
-      ...outletLanes(outlets, store),
-      // Dead letters, and what is parked behind them, go from here straight to their one route.
-      ...[...receives, ...subscribes].map(({ name, path, flow }): LanePlan => ({
-        lane: { service, name, kind: "delivery" },
-        store,
-        leaseStore: store,
-        flow: withDefaults(flow),
-        destination: { kind: "route", service, path },
-      })),
-    ],
-    check: (lane, message) => checkIn(outlets, lane, message),
-    register: () => Promise.resolve(),
-    problems: () => Promise.resolve(new Map()),
-    managed: {
-      name: "gcp",
+    outlet: (declaration) =>
+      declaration.kind === "command" ? queueOutlet(declaration) : topicOutlet(declaration),
+    push: { howToPause: (kind) => HOW_TO_PAUSE[kind] },
+    inspect: {
       terraformVariables: resources,
       orphans,
       async diagnose(examination) {
@@ -132,10 +123,10 @@ function bindTo(options: GcpOptions, contract: Contract, store: Store, urlOf: Ur
         const retention = retentionFinding("Google Cloud", RETENTION_MS, examination.inboxKeep);
         return findings.flat().concat(receives.length + subscribes.length > 0 ? retention : []);
       },
-      async close() {
-        const clients = [tasks, publisher, live.tasksBeta, live.subscriber];
-        await Promise.all(clients.map((client) => client.close()));
-      },
+    },
+    async close() {
+      const clients = [tasks, publisher, live.tasksBeta, live.subscriber];
+      await Promise.all(clients.map((client) => client.close()));
     },
   };
 }

@@ -1,5 +1,5 @@
 import { show, TwinboxError } from "../../contracts/errors.js";
-import { taskHeaders } from "../../message/pushed-headers.js";
+import { pushHeaders } from "../../message/pushed-headers.js";
 import { tooLarge } from "../../message/json.js";
 import type { Message } from "../../message/message.js";
 import type { Result } from "../../ports/broker.js";
@@ -34,7 +34,7 @@ export class TaskQueue {
 
   check(message: Message): void {
     const { name, url, maxTaskBytes } = this.#options;
-    const headers = Object.entries(taskHeaders(message));
+    const headers = Object.entries(pushHeaders(message));
     const replaced = headers.find(([header]) => REPLACED_HEADER.test(header));
     if (replaced) {
       throw new TwinboxError(
@@ -57,7 +57,7 @@ export class TaskQueue {
       httpRequest: {
         httpMethod: "POST",
         url,
-        headers: taskHeaders(message),
+        headers: pushHeaders(message),
         body: Buffer.from(message.payload),
       },
     };

@@ -1,6 +1,6 @@
 import { TwinboxError } from "../../contracts/errors.js";
 import { encodeAttribute } from "../../message/http-binding.js";
-import { pubsubAttributes } from "../../message/pushed-headers.js";
+import { pushHeaders } from "../../message/pushed-headers.js";
 import type { Message } from "../../message/message.js";
 import type { Refusal, Result } from "../../ports/broker.js";
 import type { LazyClient } from "../shared/lazy-client.js";
@@ -82,6 +82,11 @@ export class Topic {
       ).flat();
     }
   }
+}
+
+/** Percent-encoded as in HTTP, because an unwrapped push copies them into headers as they are. */
+export function pubsubAttributes(message: Message): Record<string, string> {
+  return pushHeaders({ ...message, headers: undefined });
 }
 
 function checkAttribute(what: string, type: string, value: string): void {

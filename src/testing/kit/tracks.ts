@@ -1,5 +1,5 @@
 import { type Flow, withDefaults } from "../../contracts/flow.js";
-import type { LanePlan } from "../../ports/broker.js";
+import type { LanePlan } from "../../ports/binding.js";
 import type { Credentials } from "../../ports/identity.js";
 import type { Store } from "../../ports/store.js";
 import type { Wiring } from "../../service/wiring.js";

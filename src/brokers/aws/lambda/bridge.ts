@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describeError } from "../../../contracts/errors.js";
 import { within } from "../../../contracts/time-limit.js";
-import type { LanePlan } from "../../../ports/broker.js";
+import type { LanePlan } from "../../../ports/binding.js";
 import { newToken, retryingIn } from "../../../ports/marks.js";
 import type { RelayConnection } from "../../../ports/relay-connection.js";
 import type { Source } from "../../../ports/source.js";

@@ -1,4 +1,4 @@
-import type { LanePlan } from "../../../ports/broker.js";
+import type { LanePlan } from "../../../ports/binding.js";
 import type { Feed, Found, RelayConnection } from "../../../ports/relay-connection.js";
 import type { Assignment } from "../../../relay/lane-assembly.js";
 import type { RelaySetup } from "../../../relay/relay-setup.js";

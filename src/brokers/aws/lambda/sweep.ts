@@ -1,4 +1,4 @@
-import type { LanePlan } from "../../../ports/broker.js";
+import type { LanePlan } from "../../../ports/binding.js";
 import { laneKey } from "../../../ports/lane.js";
 import { runAndPrune } from "../../../relay/drain.js";
 import type { Assignment } from "../../../relay/lane-assembly.js";
