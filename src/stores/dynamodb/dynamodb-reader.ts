@@ -20,6 +20,14 @@ const LOOK_AHEAD_MS = 10_000;
 
 /** The ready rows at the keys of rows and of queues, by consistent reads. */
 export async function readyAt(table: Table, pks: readonly string[]): Promise<Map<string, Found>> {
+  return (await lookAt(table, pks)).found;
+}
+
+/** `movedOn` has the queues whose head went between the two reads. Their next row may be ready. */
+async function lookAt(
+  table: Table,
+  pks: readonly string[],
+): Promise<{ found: Map<string, Found>; movedOn: Set<string> }> {
   const queues = await table.getMany(pks.filter((pk) => pk.startsWith(QUEUE_PREFIX)));
   const headOf = (pk: string): string | undefined => {
     if (pk.startsWith(ROW_PREFIX)) return pk;
@@ -29,6 +37,7 @@ export async function readyAt(table: Table, pks: readonly string[]): Promise<Map
   const rows = await table.getMany(pks.flatMap((pk) => headOf(pk) ?? []));
 
   const found = new Map<string, Found>();
+  const movedOn = new Set<string>();
   for (const spot of pks) {
     const item = rows.get(headOf(spot) ?? "");
     const queue = queues.get(spot);
@@ -36,9 +45,12 @@ export async function readyAt(table: Table, pks: readonly string[]): Promise<Map
       const { lane } = filingOf(item);
       const row = toRow(lane, item, { id: idOf(item), queue: queueFor(lane, item) });
       found.set(spot, { spot, lane: lane.name, row, hasNext: idsIn(queue).length > 1 });
-    } else if (queue && !isUnsettled(item)) await dropLostHead(table, queue);
+    } else if (idsIn(queue).length > 0 && !isUnsettled(item)) {
+      await dropLostHead(table, queue!);
+      movedOn.add(spot);
+    }
   }
-  return found;
+  return { found, movedOn };
 }
 
 /**
@@ -46,8 +58,7 @@ export async function readyAt(table: Table, pks: readonly string[]): Promise<Map
  * commit half-way, so only a transaction may decide that the row is missing.
  */
 async function dropLostHead(table: Table, queue: Item): Promise<void> {
-  const [id] = idsIn(queue);
-  if (id === undefined) return;
+  const id = idsIn(queue)[0]!;
   await wasApplied(table.transact([isSettled(table.name, id), ...leave(table.name, queue, id)]));
 }
 
@@ -69,13 +80,13 @@ export function scanTable(table: Table, lane: Lane, wanted: number): Scan {
     for await (const hits of batches(entries, Math.min(wanted, ROWS_AT_ONCE), isFree)) {
       const waiting = hits.find((hit) => filingOf(hit).due > now);
       const due = waiting ? hits.slice(0, hits.indexOf(waiting)) : hits;
-      const found = await readyAt(
+      const { found, movedOn } = await lookAt(
         table,
         due.map(({ pk }) => pk),
       );
       for (const { pk, place } of due) {
         const row = found.get(pk)?.row;
-        yield { place, rows: row ? [row] : [] };
+        yield { place, rows: row ? [row] : [], hasMovedOn: movedOn.has(pk) };
       }
       if (!waiting) continue;
       yield { place: waiting.place, rows: [], dueIn: filingOf(waiting).due - Date.now() };
@@ -117,9 +128,11 @@ async function firstOfEachLane(table: Table, shard: string): Promise<Hit[]> {
   return hits;
 }
 
+/** A key that a relay moves on during the look counts as ready, or `drain()` would end in the middle of it. */
 async function hasReadyRow(table: Table, lane: Lane): Promise<boolean> {
-  for await (const { rows } of scanTable(table, lane, 4)(undefined, new Set())) {
-    if (rows.length > 0) return true;
+  const visits = scanTable(table, lane, 4)(undefined, new Set());
+  for await (const { rows, hasMovedOn, dueIn = Infinity } of visits) {
+    if (rows.length > 0 || hasMovedOn || dueIn <= 0) return true;
   }
   return false;
 }

@@ -11,6 +11,8 @@ export interface Visit {
   readonly rows: readonly Row[];
   /** Set for an entry that is not due yet. */
   readonly dueIn?: number;
+  /** The entry is a key's, whose head was settled while it was being read. */
+  readonly hasMovedOn?: boolean;
 }
 
 /** Visits a lane's entries in order, from `from` on. `held` has the ids and queues to pass over. */
