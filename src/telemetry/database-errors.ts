@@ -80,7 +80,7 @@ function afterStatement(message: string): string {
 // After these words and labels comes a name from the schema, or more of the reason.
 const KINDS =
   "constraint:?|relation|column|table|index|schema|function|type|view|sequence|field|path|model|codec|argument|role|user|database|encoding";
-const LABELS = String.raw`collection|index|constraint failed|table(?: \w+)?|column|(?:table|column|index) not found|were invalid|detected|\w+Expression|SQLITE_\w+|SqliteError|argument \x60\w+\x60`;
+const LABELS = String.raw`collection|index|constraint failed|table(?: \w+)?|column|(?:table|column|index) not found|operator does not exist|were invalid|detected|\w+Expression|SQLITE_\w+|SqliteError|argument \x60\w+\x60`;
 const NAME = String.raw`(?<quote>["'\x60])[\w$.@/-]+\k<quote>`;
 const NAMED = String.raw`\b(?:(?:${LABELS}): |(?:${KINDS}) (?:${NAME}\.?)+(?![^\s,:;)])|fields: \([\w\x60", ]+\))`;
 const MARK = String.raw`["\x60{[«»„“\n]|(?<!\p{L})'|(?<= )\(`;

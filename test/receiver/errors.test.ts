@@ -142,6 +142,12 @@ describe.skipIf(!hasPostgres)("an error of pg", () => {
     );
   });
 
+  test("names the types for which an operator is missing", async () => {
+    const db = await postgresDatabase();
+    const compare = (tx: unknown) => db.sql("select 1 = $1::text", [SECRET], tx);
+    await expectReasons([[compare, /operator does not exist: integer = text.*42883/]], db.open());
+  });
+
   test("does so as the cause of a GiveUp", async () => {
     const giveUp = (tx: pg.PoolClient) =>
       tx.query("select $1::int", [SECRET]).catch((cause: Error) => {
