@@ -72,7 +72,7 @@ export function assembleLane(shared: Shared, assignment: Assignment, tenure?: Te
   const runner = new LaneRunner({
     plan,
     tenure,
-    supplies: (onChange) => suppliesOf(shared, assignment, tenure, onChange),
+    supplies: (onChange) => suppliesOf(shared, { ...assignment, breaker }, tenure, onChange),
     courier: setup.courierFor(plan, tenure),
     breaker,
     suspects,
@@ -87,7 +87,7 @@ export function assembleLane(shared: Shared, assignment: Assignment, tenure?: Te
 
 function suppliesOf(
   { setup, connections, budget, pull }: Shared,
-  { plan, stored = (table) => table }: Assignment,
+  { plan, breaker, stored = (table) => table }: Assignment & { readonly breaker: Breaker },
   tenure: Tenure | undefined,
   onChange: () => void,
 ): RowSupply[] {
@@ -105,7 +105,8 @@ function suppliesOf(
     };
     const table = stored(sparingReplays(whole, lane, store.operations));
     const [{ payloadBytes }, trouble] = [binding.limits, troubleWith("Reading the lane")];
-    supplies.push(new StoredRows({ table, budget, payloadBytes, trouble, onChange }));
+    const isDown = (): boolean => breaker.isDown;
+    supplies.push(new StoredRows({ table, budget, payloadBytes, isDown, trouble, onChange }));
   }
   if (source) {
     supplies.push(

@@ -16,6 +16,8 @@ import { Pacer } from "./pacer.js";
 import type { RowSupply } from "./row-supply.js";
 import { Settler } from "./settler.js";
 import type { SoloGate } from "./solo-gate.js";
+import { type Job, Supplies } from "./supplies.js";
+import { SuspectQueue } from "./suspect-queue.js";
 import type { Suspects } from "./suspects.js";
 import { Alarm, Condition } from "./timing.js";
 import { Trouble } from "./trouble.js";
@@ -56,42 +58,22 @@ export interface LaneParts {
  */
 type State = "running" | "paused" | "leaving" | "stopping" | "ended";
 
-/** A supply, and the outcomes that are on their way back to it. */
-interface Feed {
-  readonly supply: RowSupply;
-  readonly settler: Settler;
-}
-
-/** The rows of one request, from when they are taken until their outcomes are known. */
-interface Job {
-  readonly feed: Feed;
-  readonly rows: readonly Row[];
-  /** Set where it goes alone. */
-  onEnd?: () => void;
-}
-
 /** The delivery loop of one lane. A relay, `drain()`, a function's call and the test kit all run it. */
 export class LaneRunner {
   readonly plan: LanePlan;
   readonly tally: Tally = { delivered: 0, failed: 0 };
   readonly #parts: LaneParts;
-  readonly #feeds: Feed[];
+  readonly #supplies: Supplies;
   readonly #judge: Judge;
   readonly #pacer: Pacer;
   readonly #fates: Fates;
   readonly #trouble: Trouble;
   readonly #changes = new Condition();
   readonly #alarm = new Alarm(() => this.#pump());
-  /** Suspects that wait for their mark or their turn alone. */
-  readonly #held = new Set<Job>();
-  /** Those of them that are marked, and start next. */
-  readonly #marked: Job[] = [];
+  readonly #suspectQueue: SuspectQueue;
   readonly #inFlight = new Set<Job>();
   #state: State = "paused";
   #isPaused = true;
-  /** Set while the lane takes no row, because it reads or writes its suspects. */
-  #isMarking = false;
-  #lastProbeWasOldest = false;
   #stalledBy: string | undefined;
 
   /** It begins paused: call `setPaused`. */
@@ -104,21 +86,21 @@ export class LaneRunner {
     this.#pacer = new Pacer(plan.flow.ratePerSecond, performance.now());
     this.#fates = new Fates(logger, plan.lane);
     this.#trouble = new Trouble(logger, fields, "Delivery");
-    this.#feeds = parts
-      .supplies(() => this.#pump())
-      .map((supply) => ({
-        supply,
-        settler: new Settler({
-          settle: (outcomes) => supply.settle(outcomes),
-          trouble: new Trouble(logger, fields, "Storing outcomes"),
-          onDeath: (row, { attempts, error }) => this.#fates.died(row, attempts, error),
-          onSettled: () => {
-            this.#pump();
-            if (this.#isQuiet) parts.onQuiet();
-          },
-          onLeaseLost: () => tenure?.forfeit(),
-        }),
-      }));
+    this.#suspectQueue = new SuspectQueue(suspects, parts.gate, () => this.#pump());
+    const settlerOf = (supply: RowSupply): Settler =>
+      new Settler({
+        settle: (outcomes) => supply.settle(outcomes),
+        trouble: new Trouble(logger, fields, "Storing outcomes"),
+        onDeath: (row, { attempts, error }) => this.#fates.died(row, attempts, error),
+        onSettled: () => {
+          this.#pump();
+          if (this.#isQuiet) parts.onQuiet();
+        },
+        onLeaseLost: () => tenure?.forfeit(),
+      });
+    this.#supplies = new Supplies(
+      parts.supplies(() => this.#pump()).map((supply) => ({ supply, settler: settlerOf(supply) })),
+    );
   }
 
   get isInOutage(): boolean {
@@ -139,7 +121,7 @@ export class LaneRunner {
   isBusy(since: number): boolean {
     if (!this.#isQuiet) return true;
     if (this.#stalledBy !== undefined) return false;
-    return this.#feeds.some(({ supply }) => supply.size > 0 || supply.mayHaveMore(since));
+    return this.#supplies.all.some(({ supply }) => supply.size > 0 || supply.mayHaveMore(since));
   }
 
   /** Says that the store may have new rows, or that whatever held the lane back may have passed. */
@@ -173,8 +155,8 @@ export class LaneRunner {
   async stop(grace: number): Promise<void> {
     if (this.#state === "stopping" || this.#state === "ended") return;
     this.#state = "stopping";
-    const stopping = this.#feeds.map(({ supply }) => supply.stop());
-    this.#putBackHeld();
+    const stopping = this.#supplies.all.map(({ supply }) => supply.stop());
+    this.#suspectQueue.clear();
     await this.#changes.until(() => this.#inFlight.size === 0, grace);
     this.#end();
     await Promise.all(stopping);
@@ -182,54 +164,45 @@ export class LaneRunner {
 
   /** After `stop`: resolves once every outcome is stored and the rest is given back, or at `abandon`. */
   async flush(): Promise<void> {
-    for (const { settler } of this.#feeds) settler.flush();
-    await this.#changes.until(() => this.#feeds.every(({ settler }) => settler.isEmpty));
+    for (const { settler } of this.#supplies.all) settler.flush();
+    await this.#changes.until(() => this.#supplies.isSettled);
     await Promise.all([
-      ...this.#feeds.map(({ supply }) => supply.close()),
+      ...this.#supplies.all.map(({ supply }) => supply.close()),
       this.#parts.suspects.save(),
     ]);
   }
 
   /** Ends at once, and stores no more outcomes. */
   abandon(): void {
-    for (const { supply, settler } of this.#feeds) {
+    for (const { supply, settler } of this.#supplies.all) {
       settler.stop();
       void supply.close();
     }
-    this.#putBackHeld();
+    this.#suspectQueue.clear();
     this.#end();
   }
 
   readonly #wake = (): void => {
-    if (this.#state === "running") for (const { supply } of this.#feeds) supply.wake();
+    if (this.#state === "running") for (const { supply } of this.#supplies.all) supply.wake();
     this.#pump();
   };
 
   get #isQuiet(): boolean {
-    const hasJobs = this.#inFlight.size + this.#held.size > 0 || this.#isMarking;
-    return !hasJobs && this.#feeds.every(({ settler }) => settler.isEmpty);
+    const { size, isStoring } = this.#suspectQueue;
+    return this.#inFlight.size + size === 0 && !isStoring && this.#supplies.isSettled;
   }
 
   #followPause(): void {
     this.#state = this.#isPaused ? "paused" : "running";
     if (!this.#isPaused) return this.wake();
-    for (const { supply } of this.#feeds) supply.suspend();
-    this.#putBackHeld();
-  }
-
-  #putBackHeld(): void {
-    for (const job of this.#held) {
-      job.feed.supply.putBack(job.rows[0]!);
-      this.#finish(job);
-    }
-    this.#held.clear();
-    this.#marked.length = 0;
-    this.#parts.gate.review();
+    for (const { supply } of this.#supplies.all) supply.suspend();
+    this.#suspectQueue.clear();
   }
 
   #end(): void {
     this.#state = "ended";
     for (const job of this.#inFlight) this.#finish(job);
+    this.#suspectQueue.close();
     this.#alarm.clear();
     this.#parts.courier.close();
     this.#changes.check();
@@ -237,10 +210,7 @@ export class LaneRunner {
 
   #pump(): void {
     while (this.#mayStart() && this.#startNext());
-    for (const { supply, settler } of this.#feeds) {
-      if (supply.needsOutcomes(settler.size)) settler.flush();
-      else if (supply.size === 0) settler.flushIfRested();
-    }
+    this.#supplies.flushIfNeeded();
     this.#changes.check();
   }
 
@@ -248,9 +218,9 @@ export class LaneRunner {
     const { tenure, breaker, gate } = this.#parts;
     if (this.#state !== "running" || this.#inFlight.size >= this.plan.flow.concurrency)
       return false;
-    const next = this.#marked[0];
-    if (!gate.isOpen && !next?.onEnd) return false;
-    if (!next && !this.#hasRows) return false;
+    const { next } = this.#suspectQueue;
+    if (!gate.isOpen && !this.#suspectQueue.isAlone(next)) return false;
+    if (!next && !this.#mayTake()) return false;
     const now = performance.now();
     // Checked for every start: a process that was frozen wakes here before any timer has run.
     const forLease = tenure && now >= tenure.endsAt ? LATE_RENEWAL_MS : 0;
@@ -259,102 +229,52 @@ export class LaneRunner {
     return wait <= 0;
   }
 
-  get #hasRows(): boolean {
-    if (this.#isMarking || this.#stalledBy !== undefined) return false;
-    // The gap to the next probe counts from the start of the one that is held.
-    if (this.#held.size > 0 && this.#parts.breaker.isSlowed) return false;
-    return this.#feeds.some(hasRows);
+  #mayTake(): boolean {
+    if (this.#suspectQueue.isStoring || this.#stalledBy !== undefined) return false;
+    // The gap to the next probe counts from the start of the one that waits.
+    if (this.#suspectQueue.size > 0 && this.#parts.breaker.isSlowed) return false;
+    return this.#supplies.hasRows;
   }
 
   /** False if there is nothing to start just now. */
   #startNext(): boolean {
-    const { breaker, suspects, gate } = this.#parts;
-    if (this.#marked.length > 0) return this.#send(this.#marked.shift()!);
-    if (!suspects.isLoaded) return this.#whileMarking(suspects.load());
-    const job = breaker.isSlowed ? this.#takeProbe() : this.#take();
-    const row = job?.rows[0];
-    if (!job || !row) return job !== undefined;
-    if (!suspects.needsMark(row)) return this.#send(job);
-
-    this.#held.add(job);
-    if (!suspects.goesAlone(row, breaker.isSlowed)) return this.#whileMarking(this.#mark(job));
-    const request = async (): Promise<void> => {
-      const ended = new Promise<void>((resolve) => (job.onEnd = resolve));
-      await this.#mark(job);
-      this.#pump();
-      await ended;
-      // While its mark stands, the crash of another request would count against it.
-      await suspects.save();
-    };
-    gate.runAlone(
-      () => this.#held.has(job),
-      () => this.#untilEnded(request()),
-    );
-    return true;
-  }
-
-  /** Waits for `work`, but not past the lane's end. */
-  async #untilEnded(work: Promise<void>): Promise<void> {
-    let isDone = false;
-    void work.then(() => ((isDone = true), this.#changes.check()));
-    await this.#changes.until(() => isDone || this.#state === "ended");
-  }
-
-  #whileMarking(work: Promise<void>): false {
-    this.#isMarking = true;
-    void work.then(() => ((this.#isMarking = false), this.#pump()));
-    return false;
-  }
-
-  async #mark(job: Job): Promise<void> {
-    await this.#parts.suspects.mark(job.rows[0]!, !!job.onEnd);
-    if (this.#held.has(job)) this.#marked[job.onEnd ? "unshift" : "push"](job);
-  }
-
-  #take(): Job {
-    // Supplies take turns.
-    if (this.#feeds.length > 1) this.#feeds.push(this.#feeds.shift()!);
-    const feed = this.#feeds.find(hasRows)!;
-    return this.#jobOf(feed, feed.supply.take(this.#parts.courier.batchSize));
-  }
-
-  /** A run of bad messages looks like an outage. A message from far behind them tells the two apart. */
-  #takeProbe(): Job | undefined {
-    const { breaker } = this.#parts;
-    // Stored rows go first, so that a broker's backlog stays where it is.
-    const feeds = this.#feeds
-      .filter(hasRows)
-      .sort((a, b) => +a.supply.isPulled - +b.supply.isPulled);
-    const mayRetry = breaker.mayRetry(performance.now());
-    // However seldom probes can start, every other one is left to the untried messages.
-    const looksFirst = !mayRetry || (this.#lastProbeWasOldest && !breaker.isDown);
-    this.#lastProbeWasOldest = false;
-    for (const feed of looksFirst ? feeds : []) {
-      const rows = feed.supply.takeNewest((row) => breaker.isUntried(row));
-      if (rows.length > 0) return this.#jobOf(feed, rows);
+    const { breaker, courier } = this.#parts;
+    const marked = this.#suspectQueue.shift();
+    if (marked) return this.#send(marked);
+    if (!this.#suspectQueue.prepare()) return false;
+    const taken = breaker.isSlowed
+      ? this.#supplies.takeProbe(breaker)
+      : this.#supplies.take(courier.batchSize);
+    if (!taken) {
+      this.#alarm.setIn(FIRST_TRY_GAP_MS);
+      return false;
     }
-    this.#lastProbeWasOldest = mayRetry;
-    if (mayRetry) return this.#jobOf(feeds[0]!, feeds[0]!.supply.take(1));
-    this.#alarm.setIn(FIRST_TRY_GAP_MS);
-    return undefined;
+    const job = this.#withoutRefused(taken);
+    return (
+      job.rows.length === 0 || this.#suspectQueue.holds(job, breaker.isSlowed) || this.#send(job)
+    );
   }
 
-  /** Settles the rows that must not be sent, and leaves them out. */
-  #jobOf(feed: Feed, taken: readonly Row[]): Job {
-    const rows = taken.filter((row) => {
+  /** Settles the rows that must not be sent. */
+  #withoutRefused({ origin, rows }: Job): Job {
+    const fit = rows.filter((row) => {
       const outcome = this.#judge.refuse(row, whyUnsendable(row, this.#parts.limits));
-      if (outcome) this.#record(feed, row, outcome);
-      return !outcome;
+      if (!outcome) return true;
+      this.tally.failed++;
+      origin.settler.add(row, outcome);
+      return false;
     });
-    return { feed, rows };
+    return { origin, rows: fit };
   }
 
   #send(job: Job): true {
     const { breaker, gate, courier } = this.#parts;
     const [now, isProbe] = [performance.now(), breaker.isSlowed];
-    const isAmidUnclear = isProbe && !breaker.isDown;
-    const request: Try = { start: breaker.start(now), isAlone: !!job.onEnd, isAmidUnclear };
-    if (this.#held.size > 0) this.#held.delete(job);
+    const request: Try = {
+      isAlone: this.#suspectQueue.isAlone(job),
+      isAmidUnclear: isProbe && !breaker.isDown,
+      start: breaker.start(now),
+    };
     this.#inFlight.add(job);
     gate.count(1);
     this.#pacer.spend(now, job.rows.length);
@@ -363,8 +283,9 @@ export class LaneRunner {
       const isOnly = job.rows.length === 1 && this.#isOnlyMessage();
       job.rows.forEach((row, index) => {
         const result = results[index] ?? NO_RESULT;
-        this.#record(job.feed, row, this.#judge.outcomeOf(row, result, request, isOnly));
-        this.#followBreaker(row, result, isProbe);
+        const outcome = this.#judge.outcomeOf(row, result, request, isOnly);
+        this.#report(row, result, outcome, isProbe);
+        job.origin.settler.add(row, outcome);
       });
       this.#finish(job);
       this.#pump();
@@ -373,34 +294,26 @@ export class LaneRunner {
   }
 
   #isOnlyMessage(): boolean {
-    if (this.#inFlight.size + this.#held.size > 1) return false;
+    if (this.#inFlight.size + this.#suspectQueue.size > 1) return false;
     // A lane that is coming to rest has let go of the rows that would tell.
-    return this.#state === "running" && !this.#feeds.some(hasRows);
+    return this.#state === "running" && !this.#supplies.all.some(({ supply }) => supply.hasWaiting);
   }
 
   #finish(job: Job): void {
-    this.#parts.suspects.unmark(job.rows[0]!);
-    if (this.#inFlight.delete(job)) this.#parts.gate.count(-1);
-    job.onEnd?.();
+    this.#inFlight.delete(job);
+    this.#suspectQueue.finish(job);
+    this.#parts.gate.count(-1);
   }
 
-  #record({ settler }: Feed, row: Row, outcome: Outcome): void {
-    this.tally[outcome.kind === "delivered" ? "delivered" : "failed"]++;
+  #report(row: Row, result: Result, outcome: Outcome, isProbe: boolean): void {
+    const { breaker, waitsOutOutages } = this.#parts;
+    if (result.kind !== "busy") this.tally[result.kind === "delivered" ? "delivered" : "failed"]++;
     if (outcome.kind === "retry" && outcome.attempts > row.attempts)
       this.#fates.deliveryFailed(row, outcome.attempts, outcome.error);
-    settler.add(row, outcome);
-  }
-
-  #followBreaker(row: Row, result: Result, isProbe: boolean): void {
-    const { breaker, waitsOutOutages } = this.#parts;
     if (!breaker.isSlowed) this.#stalledBy = undefined;
     if (!breaker.isOutage) return this.#trouble.clear();
     if (result.kind === "delivered" || !breaker.isSlowed) return;
     this.#trouble.report(result.error, row);
     if (!waitsOutOutages && (isProbe || breaker.isDown)) this.#stalledBy = result.error;
   }
-}
-
-function hasRows({ supply, settler }: Feed): boolean {
-  return supply.size > 0 && !settler.isFull;
 }

@@ -65,6 +65,10 @@ export class PulledRows implements RowSupply {
     return this.#ready.length;
   }
 
+  get hasWaiting(): boolean {
+    return this.size > 0;
+  }
+
   mayHaveMore(since: number): boolean {
     // In a pause, one look for messages near their expiry is enough.
     const isRead = this.#isSuspended ? this.#puller.hasLooked : this.#puller.wasEmptySince(since);

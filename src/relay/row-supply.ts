@@ -10,6 +10,8 @@ export interface RowSupply {
   readonly isPulled: boolean;
   /** How many rows can be taken now. */
   readonly size: number;
+  /** Whether it knows of rows that are ready, read or not. */
+  readonly hasWaiting: boolean;
   /** Whether more rows may come unasked, such as those that were sent before the time `since`. */
   mayHaveMore(since: number): boolean;
   /** Whether further rows wait for the `unsettled` outcomes, which should then be stored at once. */

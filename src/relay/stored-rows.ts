@@ -30,6 +30,8 @@ export interface StoredRowsParts {
   readonly budget: ByteBudget;
   /** The largest payload that must be readable. */
   readonly payloadBytes: number;
+  /** Whether the destination is down. The lane then needs one row at a time, and holds no more. */
+  readonly isDown: () => boolean;
   readonly trouble: Trouble;
   /** Called after every read. */
   readonly onChange: () => void;
@@ -65,6 +67,10 @@ export class StoredRows implements RowSupply {
     return this.#buffer.size;
   }
 
+  get hasWaiting(): boolean {
+    return this.size > 0 || this.#hasMore;
+  }
+
   mayHaveMore(): boolean {
     return this.#reading !== undefined;
   }
@@ -76,7 +82,8 @@ export class StoredRows implements RowSupply {
   take(count: number): Row[] {
     const rows = this.#buffer.take(count);
     // The next oldest were dropped, and only a read from the start finds them.
-    if ((this.#oldestLeft -= rows.length) <= 0) this.#forget();
+    if ((this.#oldestLeft -= rows.length) <= 0 || (this.#parts.isDown() && this.size > 1))
+      this.#forget();
     this.#fill();
     return rows;
   }
@@ -159,6 +166,7 @@ export class StoredRows implements RowSupply {
     const { size, followers, queuedBytes } = this.#buffer;
     // Followers count for a little: they will fill the queue, unless their keys are slow.
     const ahead = size + Math.min(followers, FOLLOWERS_PER_QUEUED * size);
+    if (size > 0 && this.#parts.isDown()) return 0;
     if (ahead > PAGE_ROWS / 2 || queuedBytes > MOST_QUEUED_BYTES) return 0;
     this.#account();
     return this.#parts.budget.allowance(this);
@@ -184,13 +192,14 @@ export class StoredRows implements RowSupply {
     if (rewind) this.#owesRewind = false;
     // The read may predate a release: what it says about a key that is held now cannot be trusted.
     const busyKeys = this.#buffer.keys();
+    const isDown = this.#parts.isDown();
     try {
       const page = await this.#readWhole({
         cursor: this.#cursor,
         rewind,
         skip: this.#buffer.positions(),
-        rows: Math.min(PAGE_ROWS, Math.ceil(bytes / BYTES_PER_ROW)),
-        followers: this.#buffer.followers < MOST_FOLLOWERS ? FOLLOWERS_PER_KEY : 0,
+        rows: isDown ? 1 : Math.min(PAGE_ROWS, Math.ceil(bytes / BYTES_PER_ROW)),
+        followers: !isDown && this.#buffer.followers < MOST_FOLLOWERS ? FOLLOWERS_PER_KEY : 0,
         bytes,
       });
       if (this.#reading !== reading) return;

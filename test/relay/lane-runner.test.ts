@@ -33,7 +33,7 @@ async function runLane(flow: Partial<Flow>, endsAt: number, carry: Courier["carr
     plan: { lane, flow: withDefaults(flow) } as LanePlan,
     tenure,
     supplies: (onChange) => [
-      new StoredRows({ table, budget, payloadBytes: 100, trouble, onChange }),
+      new StoredRows({ table, budget, payloadBytes: 100, isDown: () => false, trouble, onChange }),
     ],
     courier: { batchSize: 1, carry, close() {} },
     breaker: new Breaker(withDefaults(flow)),

@@ -66,6 +66,7 @@ function oneRow(row: Row, onOutcome: (outcome: Outcome) => void): RowSupply {
   const done = (): Promise<void> => Promise.resolve();
   return {
     isPulled: false,
+    hasWaiting: false,
     get size() {
       return rows.length;
     },
