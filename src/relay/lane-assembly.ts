@@ -105,8 +105,7 @@ function suppliesOf(
     };
     const table = stored(sparingReplays(whole, lane, store.operations));
     const [{ payloadBytes }, trouble] = [binding.limits, troubleWith("Reading the lane")];
-    const isDown = (): boolean => breaker.isDown;
-    supplies.push(new StoredRows({ table, budget, payloadBytes, isDown, trouble, onChange }));
+    supplies.push(new StoredRows({ table, budget, payloadBytes, breaker, trouble, onChange }));
   }
   if (source) {
     supplies.push(

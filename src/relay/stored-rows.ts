@@ -1,6 +1,7 @@
 import type { Row } from "../ports/lane.js";
 import type { Outcome, Page, ReadRequest } from "../ports/relay-connection.js";
 import { storeBackoff } from "./backoff.js";
+import type { Breaker } from "./breaker.js";
 import type { ByteBudget } from "./byte-budget.js";
 import { RowBuffer } from "./row-buffer.js";
 import type { RowSupply } from "./row-supply.js";
@@ -17,6 +18,7 @@ const FOLLOWERS_PER_QUEUED = 2;
 const MOST_FOLLOWERS = 20_000;
 // A rewind that is as quick as any read needs no rest, which spares a second read later.
 const FREE_REWIND_MS = 1;
+const READ_BEFORE_PROBE_MS = 200;
 
 /** One lane's rows in a store. */
 export interface LaneTable {
@@ -30,8 +32,8 @@ export interface StoredRowsParts {
   readonly budget: ByteBudget;
   /** The largest payload that must be readable. */
   readonly payloadBytes: number;
-  /** Whether the destination is down. The lane then needs one row at a time, and holds no more. */
-  readonly isDown: () => boolean;
+  /** While the destination is down, one row is read for each probe, and none is held in between. */
+  readonly breaker: Pick<Breaker, "isDown" | "wait">;
   readonly trouble: Trouble;
   /** Called after every read. */
   readonly onChange: () => void;
@@ -82,9 +84,12 @@ export class StoredRows implements RowSupply {
   take(count: number): Row[] {
     const rows = this.#buffer.take(count);
     // The next oldest were dropped, and only a read from the start finds them.
-    if ((this.#oldestLeft -= rows.length) <= 0 || (this.#parts.isDown() && this.size > 1))
-      this.#forget();
-    this.#fill();
+    if ((this.#oldestLeft -= rows.length) <= 0) this.#forget();
+    if (this.#parts.breaker.isDown) {
+      this.#buffer.dropWaiting();
+      // Once this probe has started, the breaker knows when the next one is due.
+      this.#alarm.setIn(0);
+    } else this.#fill();
     return rows;
   }
 
@@ -166,7 +171,7 @@ export class StoredRows implements RowSupply {
     const { size, followers, queuedBytes } = this.#buffer;
     // Followers count for a little: they will fill the queue, unless their keys are slow.
     const ahead = size + Math.min(followers, FOLLOWERS_PER_QUEUED * size);
-    if (size > 0 && this.#parts.isDown()) return 0;
+    if (size > 0 && this.#parts.breaker.isDown) return 0;
     if (ahead > PAGE_ROWS / 2 || queuedBytes > MOST_QUEUED_BYTES) return 0;
     this.#account();
     return this.#parts.budget.allowance(this);
@@ -177,9 +182,11 @@ export class StoredRows implements RowSupply {
     if (!this.#isWanted && !this.#hasMore) return this.#account();
     const bytes = this.#allowance();
     if (bytes === 0) return;
-    const wait = this.#retryAt - performance.now();
+    const [{ breaker }, now] = [this.#parts, performance.now()];
+    const forProbe = breaker.isDown ? breaker.wait(now) - READ_BEFORE_PROBE_MS : 0;
+    const wait = Math.max(this.#retryAt - now, forProbe);
     if (wait > 0) this.#alarm.setIn(wait);
-    else void this.#readPage(bytes, how !== "skip" && performance.now() >= this.#rewindAt);
+    else void this.#readPage(bytes, how !== "skip" && now >= this.#rewindAt);
   }
 
   async #readPage(bytes: number, rewind: boolean): Promise<void> {
@@ -192,7 +199,7 @@ export class StoredRows implements RowSupply {
     if (rewind) this.#owesRewind = false;
     // The read may predate a release: what it says about a key that is held now cannot be trusted.
     const busyKeys = this.#buffer.keys();
-    const isDown = this.#parts.isDown();
+    const isDown = this.#parts.breaker.isDown;
     try {
       const page = await this.#readWhole({
         cursor: this.#cursor,

@@ -28,15 +28,16 @@ async function runLane(flow: Partial<Flow>, endsAt: number, carry: Courier["carr
     settle: async (outcomes) => (settled.push(...outcomes), true),
   };
   const [logger, budget] = [recordingLogger(), new ByteBudget()];
+  const breaker = new Breaker(withDefaults(flow));
   const trouble = new Trouble(logger, {}, "Reading");
   const runner = new LaneRunner({
     plan: { lane, flow: withDefaults(flow) } as LanePlan,
     tenure,
     supplies: (onChange) => [
-      new StoredRows({ table, budget, payloadBytes: 100, isDown: () => false, trouble, onChange }),
+      new StoredRows({ table, budget, payloadBytes: 100, breaker, trouble, onChange }),
     ],
     courier: { batchSize: 1, carry, close() {} },
-    breaker: new Breaker(withDefaults(flow)),
+    breaker,
     suspects: new Suspects({ lane, concurrency: 1 }),
     gate: new SoloGate(() => {}),
     limits: { payloadBytes: 100, metadataBytes: 100 },
