@@ -3,8 +3,8 @@ import { describeError } from "../contracts/errors.js";
 import { isRecord, parseJson } from "../message/json.js";
 import { PROBE_HEADER, PROBE_TYPE, type ProbeAnswer } from "../message/probe.js";
 import { isWebPage } from "../message/web-page.js";
-import { type Hide, hiderOf } from "../relay/http-answer.js";
-import { postOnce } from "../relay/http-post-once.js";
+import { type Hide, hiderOf } from "../relay/http/http-answer.js";
+import { postOnce } from "../relay/http/http-post-once.js";
 import type { Access } from "../service/urls.js";
 
 export interface Probe {

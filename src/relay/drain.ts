@@ -1,6 +1,6 @@
 import { describeError } from "../contracts/errors.js";
 import { within } from "../contracts/time-limit.js";
-import type { Tally } from "./lane-runner.js";
+import type { Tally } from "./lane/lane-runner.js";
 import { connect, type Connections, disconnect, pruneOnce } from "./relay-engine.js";
 import type { RelaySetup } from "./relay-setup.js";
 import { type Run, type RunResult, runUntilIdle } from "./run-until-idle.js";

@@ -1,8 +1,8 @@
 import { groupBy } from "../contracts/group-by.js";
 import { type Lane, laneKey } from "../ports/lane.js";
 import type { Assignment } from "./lane-assembly.js";
-import type { Tally } from "./lane-runner.js";
-import type { PullTiming } from "./puller.js";
+import type { Tally } from "./lane/lane-runner.js";
+import type { PullTiming } from "./rows/puller.js";
 import { type Connections, RelayEngine } from "./relay-engine.js";
 import type { RelaySetup } from "./relay-setup.js";
 import { atMost, restAfter } from "./timing.js";

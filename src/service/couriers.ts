@@ -17,7 +17,7 @@ export function couriers(
       const { brokerCourier } = await import("../relay/courier.js");
       return brokerCourier(destination, holding?.lease);
     }
-    const { httpCourier } = await import("../relay/http-courier.js");
+    const { httpCourier } = await import("../relay/http/http-courier.js");
     const { service, path } = destination;
     return httpCourier({
       url: urlOf(urls, service, path),

@@ -1,6 +1,6 @@
 import { LONGEST_WAIT, parseDuration } from "../contracts/duration.js";
 import { checkOptionNames } from "../contracts/options.js";
-import type { Tally } from "../relay/lane-runner.js";
+import type { Tally } from "../relay/lane/lane-runner.js";
 import type { RelaySetup } from "../relay/relay-setup.js";
 import type { Relay, RelayOptions } from "../relay/relay.js";
 import type { DrainOptions, DrainResult } from "./service-types.js";

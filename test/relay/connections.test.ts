@@ -2,7 +2,7 @@ import type { Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Agent, ProxyAgent } from "undici";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { httpCourier } from "../../src/relay/http-courier.js";
+import { httpCourier } from "../../src/relay/http/http-courier.js";
 import { withDefaults } from "../../src/contracts/flow.js";
 import { startBreakableProxy } from "../support/breakable-proxy.js";
 import { sqliteDatabase } from "../support/databases.js";

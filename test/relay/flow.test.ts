@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { command } from "twinbox";
 import { expect, test } from "vitest";
-import { Pacer } from "../../src/relay/pacer.js";
+import { Pacer } from "../../src/relay/lane/pacer.js";
 import { onEachStore } from "../support/databases.js";
 import { freePort } from "../support/free-port.js";
 import { jobSender, numbered, untilCounts } from "../support/job-sender.js";

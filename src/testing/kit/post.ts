@@ -7,7 +7,7 @@ import type { Refusal } from "../../ports/broker.js";
 import type { Credentials } from "../../ports/identity.js";
 import type { LogMethod } from "../../ports/logger.js";
 import { createHandler, type Work } from "../../receiver/create-handler.js";
-import { judgeAnswer } from "../../relay/http-answer.js";
+import { judgeAnswer } from "../../relay/http/http-answer.js";
 import type { HandlerRecipe, Wiring } from "../../service/wiring.js";
 
 const CRASH = new Error("The test kit lost this commit on purpose.");

@@ -1,11 +1,11 @@
 import type { Result } from "../../ports/broker.js";
 import type { Row } from "../../ports/lane.js";
 import type { Outcome } from "../../ports/relay-connection.js";
-import { Breaker } from "../../relay/breaker.js";
-import { LaneRunner } from "../../relay/lane-runner.js";
-import type { RowSupply } from "../../relay/row-supply.js";
-import { SoloGate } from "../../relay/solo-gate.js";
-import { Suspects } from "../../relay/suspects.js";
+import { Breaker } from "../../relay/lane/breaker.js";
+import { LaneRunner } from "../../relay/lane/lane-runner.js";
+import type { RowSupply } from "../../relay/rows/row-supply.js";
+import { SoloGate } from "../../relay/lane/solo-gate.js";
+import { Suspects } from "../../relay/lane/suspects.js";
 import type { Answer } from "./post.js";
 import type { HandlerStop, Track } from "./tracks.js";
 

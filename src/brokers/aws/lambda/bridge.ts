@@ -6,7 +6,7 @@ import { newToken, retryingIn } from "../../../ports/marks.js";
 import type { RelayConnection } from "../../../ports/relay-connection.js";
 import type { Source } from "../../../ports/source.js";
 import { backoff } from "../../../relay/backoff.js";
-import type { Breaker } from "../../../relay/breaker.js";
+import type { Breaker } from "../../../relay/lane/breaker.js";
 import { type Assignment, breakerFor } from "../../../relay/lane-assembly.js";
 import type { RelaySetup } from "../../../relay/relay-setup.js";
 import { type RunResult, runUntilIdle } from "../../../relay/run-until-idle.js";

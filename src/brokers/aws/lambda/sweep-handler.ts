@@ -1,4 +1,4 @@
-import type { Tally } from "../../../relay/lane-runner.js";
+import type { Tally } from "../../../relay/lane/lane-runner.js";
 import { wiringOf } from "../../../service/wiring.js";
 import type { LambdaContext } from "./lambda-types.js";
 import { sweep } from "./sweep.js";

@@ -2,7 +2,7 @@ import type { LanePlan } from "../../../ports/binding.js";
 import { laneKey } from "../../../ports/lane.js";
 import { runAndPrune } from "../../../relay/drain.js";
 import type { Assignment } from "../../../relay/lane-assembly.js";
-import type { Tally } from "../../../relay/lane-runner.js";
+import type { Tally } from "../../../relay/lane/lane-runner.js";
 import { connect, type Connections, disconnect } from "../../../relay/relay-engine.js";
 import type { RelaySetup } from "../../../relay/relay-setup.js";
 import type { LambdaContext } from "./lambda-types.js";

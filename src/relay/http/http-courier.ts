@@ -1,11 +1,11 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
-import { describeError } from "../contracts/errors.js";
-import type { Flow } from "../contracts/flow.js";
-import { requestHeaders } from "../message/http-binding.js";
-import type { Result } from "../ports/broker.js";
-import type { Row } from "../ports/lane.js";
-import type { Access } from "../service/urls.js";
-import type { Courier } from "./courier.js";
+import { describeError } from "../../contracts/errors.js";
+import type { Flow } from "../../contracts/flow.js";
+import { requestHeaders } from "../../message/http-binding.js";
+import type { Result } from "../../ports/broker.js";
+import type { Row } from "../../ports/lane.js";
+import type { Access } from "../../service/urls.js";
+import type { Courier } from "../courier.js";
 import { hiderOf } from "./http-answer.js";
 import { Connections, type Fault } from "./http-connections.js";
 import { Exchange } from "./http-exchange.js";

@@ -1,4 +1,4 @@
-import { atMost, Condition } from "./timing.js";
+import { atMost, Condition } from "../timing.js";
 
 // A slow suspect, or a slow request before it, must not hold every lane for its whole time-out.
 const HOLD_MS = 10_000;

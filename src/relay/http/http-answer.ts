@@ -1,10 +1,10 @@
-import { describeError } from "../contracts/errors.js";
-import { GIVE_UP_HEADER, UNAVAILABLE_HEADER } from "../message/http-binding.js";
-import { isRecord, parseJson } from "../message/json.js";
-import { isWebPage } from "../message/web-page.js";
-import type { Result } from "../ports/broker.js";
-import type { Access } from "../service/urls.js";
-import { redact } from "../telemetry/redact.js";
+import { describeError } from "../../contracts/errors.js";
+import { GIVE_UP_HEADER, UNAVAILABLE_HEADER } from "../../message/http-binding.js";
+import { isRecord, parseJson } from "../../message/json.js";
+import { isWebPage } from "../../message/web-page.js";
+import type { Result } from "../../ports/broker.js";
+import type { Access } from "../../service/urls.js";
+import { redact } from "../../telemetry/redact.js";
 
 export type AnswerHeaders = Readonly<Record<string, string | string[] | undefined>>;
 

@@ -1,13 +1,13 @@
-import { type Lane, laneKey } from "../ports/lane.js";
-import type { Logger } from "../ports/logger.js";
-import { pauseOf } from "../ports/marks.js";
-import type { RelayConnection } from "../ports/relay-connection.js";
-import { storeBackoff } from "./backoff.js";
+import { type Lane, laneKey } from "../../ports/lane.js";
+import type { Logger } from "../../ports/logger.js";
+import { pauseOf } from "../../ports/marks.js";
+import type { RelayConnection } from "../../ports/relay-connection.js";
+import { storeBackoff } from "../backoff.js";
 import { FairShare } from "./fair-share.js";
-import type { Assignment, OwnedLane } from "./lane-assembly.js";
+import type { Assignment, OwnedLane } from "../lane-assembly.js";
 import { LeaseKeeper, type Tenure } from "./lease-keeper.js";
-import { Repeater } from "./timing.js";
-import { Trouble } from "./trouble.js";
+import { Repeater } from "../timing.js";
+import { Trouble } from "../trouble.js";
 
 const PAUSE_LOOK_MS = 1000;
 const NUDGE_GAP_MS = 50;

@@ -1,8 +1,8 @@
-import type { Row } from "../ports/lane.js";
-import type { Outcome } from "../ports/relay-connection.js";
-import { storeBackoff } from "./backoff.js";
-import { Alarm } from "./timing.js";
-import type { Trouble } from "./trouble.js";
+import type { Row } from "../../ports/lane.js";
+import type { Outcome } from "../../ports/relay-connection.js";
+import { storeBackoff } from "../backoff.js";
+import { Alarm } from "../timing.js";
+import type { Trouble } from "../trouble.js";
 
 const BATCH_ROWS = 1000;
 const LINGER_MS = 25;

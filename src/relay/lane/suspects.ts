@@ -1,9 +1,9 @@
 import { LRUCache } from "lru-cache";
-import { isRecord, parseJson } from "../message/json.js";
-import type { Lane, Lease, Row } from "../ports/lane.js";
-import { suspectsOf, WORKING_TOKEN, workingOn } from "../ports/marks.js";
-import type { Operations } from "../ports/operations.js";
-import type { RelayConnection } from "../ports/relay-connection.js";
+import { isRecord, parseJson } from "../../message/json.js";
+import type { Lane, Lease, Row } from "../../ports/lane.js";
+import { suspectsOf, WORKING_TOKEN, workingOn } from "../../ports/marks.js";
+import type { Operations } from "../../ports/operations.js";
+import type { RelayConnection } from "../../ports/relay-connection.js";
 
 /** A message that was in flight at so many crashes goes alone. */
 export const ALONE_AFTER = 2;

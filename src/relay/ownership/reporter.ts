@@ -1,9 +1,9 @@
-import type { Lane } from "../ports/lane.js";
-import { entryOf, type LaneReport, reportOf } from "../ports/marks.js";
-import type { Operations } from "../ports/operations.js";
-import type { OwnedLane } from "./lane-assembly.js";
-import type { LaneRunner } from "./lane-runner.js";
-import { Repeater } from "./timing.js";
+import type { Lane } from "../../ports/lane.js";
+import { entryOf, type LaneReport, reportOf } from "../../ports/marks.js";
+import type { Operations } from "../../ports/operations.js";
+import type { OwnedLane } from "../lane-assembly.js";
+import type { LaneRunner } from "../lane/lane-runner.js";
+import { Repeater } from "../timing.js";
 
 const REPORT_MS = 1000;
 const SAMPLES = 10;

@@ -1,8 +1,8 @@
 import { setMaxListeners } from "node:events";
-import type { Receipt, Source } from "../ports/source.js";
-import { backoff } from "./backoff.js";
-import { atMost, Condition, Repeater } from "./timing.js";
-import type { Trouble } from "./trouble.js";
+import type { Receipt, Source } from "../../ports/source.js";
+import { backoff } from "../backoff.js";
+import { atMost, Condition, Repeater } from "../timing.js";
+import type { Trouble } from "../trouble.js";
 
 const SLOTS_PER_RECEIVER = 10;
 const MOST_RECEIVERS = 8;

@@ -1,12 +1,12 @@
-import type { Row } from "../ports/lane.js";
-import type { Outcome, Page, ReadRequest } from "../ports/relay-connection.js";
-import { storeBackoff } from "./backoff.js";
-import type { Breaker } from "./breaker.js";
+import type { Row } from "../../ports/lane.js";
+import type { Outcome, Page, ReadRequest } from "../../ports/relay-connection.js";
+import { storeBackoff } from "../backoff.js";
+import type { Breaker } from "../lane/breaker.js";
 import type { ByteBudget } from "./byte-budget.js";
 import { RowBuffer } from "./row-buffer.js";
 import type { RowSupply } from "./row-supply.js";
-import { Alarm, restAfter } from "./timing.js";
-import type { Trouble } from "./trouble.js";
+import { Alarm, restAfter } from "../timing.js";
+import type { Trouble } from "../trouble.js";
 
 const PAGE_ROWS = 1000;
 const KEPT_ROWS = 100;

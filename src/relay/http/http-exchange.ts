@@ -1,5 +1,5 @@
-import { describeError } from "../contracts/errors.js";
-import type { Result } from "../ports/broker.js";
+import { describeError } from "../../contracts/errors.js";
+import type { Result } from "../../ports/broker.js";
 import {
   isSuccess,
   judgeAnswer,

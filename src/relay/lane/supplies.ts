@@ -1,6 +1,6 @@
-import type { Row } from "../ports/lane.js";
+import type { Row } from "../../ports/lane.js";
 import type { Breaker } from "./breaker.js";
-import type { RowSupply } from "./row-supply.js";
+import type { RowSupply } from "../rows/row-supply.js";
 import type { Settler } from "./settler.js";
 
 /** A supply, and the outcomes that are on their way back to it. */

@@ -1,7 +1,7 @@
 import type { SoloGate } from "./solo-gate.js";
 import type { Job } from "./supplies.js";
 import type { Suspects } from "./suspects.js";
-import { Condition } from "./timing.js";
+import { Condition } from "../timing.js";
 
 /** A lane's requests that must wait for their mark to be stored, and perhaps for their turn alone. */
 export class SuspectQueue {

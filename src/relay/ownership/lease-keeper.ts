@@ -1,8 +1,8 @@
-import { groupBy } from "../contracts/group-by.js";
-import { type Lane, laneKey, type Lease } from "../ports/lane.js";
-import { newToken } from "../ports/marks.js";
-import type { RelayConnection } from "../ports/relay-connection.js";
-import { Alarm } from "./timing.js";
+import { groupBy } from "../../contracts/group-by.js";
+import { type Lane, laneKey, type Lease } from "../../ports/lane.js";
+import { newToken } from "../../ports/marks.js";
+import type { RelayConnection } from "../../ports/relay-connection.js";
+import { Alarm } from "../timing.js";
 
 // The owner stops this early, so that its requests are over before another relay's can begin.
 const SAFE_SHARE = 0.9;

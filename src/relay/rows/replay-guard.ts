@@ -1,6 +1,6 @@
-import { boxOf, type Lane } from "../ports/lane.js";
-import type { Operations } from "../ports/operations.js";
-import type { Outcome } from "../ports/relay-connection.js";
+import { boxOf, type Lane } from "../../ports/lane.js";
+import type { Operations } from "../../ports/operations.js";
+import type { Outcome } from "../../ports/relay-connection.js";
 import type { LaneTable } from "./stored-rows.js";
 
 const ROWS_AT_ONCE = 16;

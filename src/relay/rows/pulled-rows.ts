@@ -1,14 +1,14 @@
-import type { Lane, Row } from "../ports/lane.js";
-import type { Outcome } from "../ports/relay-connection.js";
-import { type SendKey, sendKeyOf } from "../ports/send-key.js";
-import type { Receipt } from "../ports/source.js";
-import type { Failures } from "../ports/store.js";
-import type { Fates } from "../telemetry/fates.js";
-import { storeBackoff } from "./backoff.js";
+import type { Lane, Row } from "../../ports/lane.js";
+import type { Outcome } from "../../ports/relay-connection.js";
+import { type SendKey, sendKeyOf } from "../../ports/send-key.js";
+import type { Receipt } from "../../ports/source.js";
+import type { Failures } from "../../ports/store.js";
+import type { Fates } from "../../telemetry/fates.js";
+import { storeBackoff } from "../backoff.js";
 import type { ByteBudget } from "./byte-budget.js";
 import { Puller, type PullerParts } from "./puller.js";
 import type { RowSupply } from "./row-supply.js";
-import { Condition } from "./timing.js";
+import { Condition } from "../timing.js";
 
 const MOST_PER_SLOT = 10;
 // Whatever is still in the broker this close to the end of its retention is adopted.
