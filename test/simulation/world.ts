@@ -253,7 +253,12 @@ export class World {
   async #recover() {
     const { clock, referee } = this;
     // `Progress` bounds the wait for each try. This only ends a story in which the tries never end.
-    const deadline = clock.now + 5 * RECOVERY_MS + 5000 * this.messages.size;
+    const scripts = [...this.messages.values()].map(({ script }) => script.times);
+    const rounds = scripts.reduce(
+      (sum, times) => sum + (times < Infinity ? Math.max(0, times) : 0),
+      5,
+    );
+    const deadline = clock.now + 5 * RECOVERY_MS + 1000 * rounds * this.messages.size;
     let evenSince = clock.now;
     const isSpread = () => clock.now - evenSince >= LEASE_MS;
     while (!referee.verdict && clock.now < deadline && (this.#unfinished() || !isSpread())) {
