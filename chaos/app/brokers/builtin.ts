@@ -10,7 +10,7 @@ export function keyIdentity({ extras }: Setting): (service: ServiceName) => Iden
 export const openBroker: OpenBroker = (setting, store, nextMishap) => {
   const { hub } = store;
   const fanOut = hub.fanOut.bind(hub);
-  hub.fanOut = (lease, messages) =>
-    withMishap(nextMishap(), messages, (some) => fanOut(lease, some));
+  // A step is written whole or not at all.
+  hub.fanOut = (lease, step) => withMishap(nextMishap(), [step], () => fanOut(lease, step));
   return { broker: builtin({ hub: store }), identityOf: keyIdentity(setting) };
 };
