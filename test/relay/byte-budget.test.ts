@@ -54,8 +54,12 @@ onEachStore((createDatabase) => {
     for (const job of jobs) await shop.transaction((tx) => shop.sendMany(tx, job, payloads));
 
     await shop.relay();
-    await eventually(() => expect([receiver.load.open.size, reads.underWay]).toEqual([4 * 40, 0]));
-    expect(reads.pages.flat().reduce((sum, bytes) => sum + bytes)).toBeLessThan(80 * MIB);
+    await eventually(() =>
+      expect([new Set(receiver.arrivals.map(({ path }) => path)).size, reads.underWay]).toEqual([
+        40, 0,
+      ]),
+    );
+    expect(reads.pages.flat().reduce((sum, bytes) => sum + bytes)).toBeLessThan(48 * MIB);
     mayFinish.open();
     await untilCounts(shop);
     expect(receiver.accepted).toHaveLength(25 * 40);

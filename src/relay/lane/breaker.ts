@@ -6,7 +6,7 @@ import { backoff } from "../backoff.js";
 // Two messages make an outage, unless they are known to fail while others get through.
 const UNEXPLAINED_RUN = 2;
 const ANY_RUN = 10;
-const DOWN_GAPS = { minDelay: 50, maxDelay: 5000 };
+const DOWN_GAPS = { minDelay: 250, maxDelay: 5000 };
 // After unclear answers the next message may well succeed, so it waits less than for a receiver that is down.
 const RETRY_GAP_MS = 1000;
 export const FIRST_TRY_GAP_MS = 100;
@@ -153,9 +153,8 @@ export class Breaker {
 
   #space(now: number, isRetry: boolean): void {
     const maxDelay = Math.min(DOWN_GAPS.maxDelay, this.#maxGap);
-    const gap = this.isDown
-      ? backoff(this.#downProbes, { ...DOWN_GAPS, maxDelay })
-      : this.#firstTryGap;
+    const minDelay = Math.min(DOWN_GAPS.minDelay, maxDelay / 2);
+    const gap = this.isDown ? backoff(this.#downProbes, { minDelay, maxDelay }) : this.#firstTryGap;
     this.#nextStartAt = now + gap;
     if (isRetry) this.#nextRetryAt = now + Math.max(2 * gap, Math.min(RETRY_GAP_MS, this.#maxGap));
   }

@@ -1,4 +1,4 @@
-const RELAY_BYTES = 32 * 1024 * 1024;
+const RELAY_BYTES = 16 * 1024 * 1024;
 const LARGEST_READ = 4 * 1024 * 1024;
 const SMALLEST_READ = 64 * 1024;
 

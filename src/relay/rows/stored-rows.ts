@@ -226,13 +226,13 @@ export class StoredRows implements RowSupply {
     onChange();
   }
 
-  /** A store leaves out a payload that is over the request's bytes, so such a page is read again. */
+  /** A store leaves out a payload that is over the request's bytes. Such a row is read by itself. */
   async #readWhole(request: ReadRequest): Promise<Page> {
     const { table, payloadBytes } = this.#parts;
-    for (let { bytes } = request; ; bytes *= 2) {
-      const page = await table.read({ ...request, bytes });
-      if (bytes >= payloadBytes || page.rows.every(({ payload }) => payload !== "")) return page;
-    }
+    const page = await table.read(request);
+    if (request.bytes >= payloadBytes || page.rows.every(({ payload }) => payload !== ""))
+      return page;
+    return table.read({ ...request, rows: 1, followers: 0, bytes: payloadBytes });
   }
 
   #accept(page: Page, busyKeys: ReadonlySet<string>): void {
