@@ -1,8 +1,10 @@
 // twinbox beside pg-boss and graphile-worker. docs/speed.md has the method and the figures.
 import { writeFileSync } from "node:fs";
+import { resolve } from "node:path";
 import { Argument, InvalidArgumentError, program } from "commander";
 import { chart } from "./chart.js";
 import { type Comparison, print } from "./findings.js";
+import { change } from "./measures/change.js";
 import { commits } from "./measures/commits.js";
 import { drain, neglect, shapes } from "./measures/drain.js";
 import { idle, relays } from "./measures/fleet.js";
@@ -30,11 +32,17 @@ program
     50_000,
   )
   .option("--rounds <count>", "turns for each contender", wholeNumber, 5)
+  .option("--against <folder>", "compare only with the twinbox that is built in another checkout")
   .option("--chart <file>", "where to draw the comparisons, as SVG")
   .parse();
 if (Number.parseInt(process.versions.node) < 24)
   program.error("The peers are measured on Node 24 or later.");
-const options = program.opts<{ messages: number; rounds: number; chart?: string }>();
+const options = program.opts<{
+  messages: number;
+  rounds: number;
+  chart?: string;
+  against?: string;
+}>();
 const chosen = program.args.length > 0 ? (program.args as typeof NAMES) : NAMES;
 
 const rig = await startRig(options);
@@ -50,7 +58,8 @@ try {
     `Payloads of ${PAYLOAD_BYTES} bytes, concurrency ${CONCURRENCY}, durable commits. Medians.`,
   );
   const comparisons: Comparison[] = [];
-  for (const name of chosen) {
+  if (options.against) print(await change(rig, resolve(options.against)));
+  for (const name of options.against ? [] : chosen) {
     console.log(`\n${name}`);
     const findings = await MEASURES[name](rig);
     print(findings);

@@ -22,6 +22,8 @@ export type Shape =
   "keyed" | "key each" | "delayed" | "fan-out" | "sqlite" | "prepared" | "unbatched";
 
 export interface Entry {
+  /** For twinbox: the checkout whose build runs. Default: this one. */
+  readonly checkout?: string;
   readonly name: "twinbox" | "no database" | "plain insert" | (typeof PEERS)[number];
   readonly shape?: Shape;
 }

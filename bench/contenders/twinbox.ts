@@ -1,7 +1,8 @@
+import { globSync } from "node:fs";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import type pg from "pg";
-import { command, event, service, type Store, subscription } from "twinbox";
-import { postgres } from "twinbox/postgres";
+import { command, event, type Store, subscription } from "twinbox";
 import {
   batchesOf,
   CONCURRENCY,
@@ -26,17 +27,22 @@ const subscriptions = Array.from({ length: SUBSCRIPTIONS }, (_, copy) =>
 );
 const silent = () => {};
 
-async function sqliteIn(folder: string) {
-  const [{ default: Database }, { sqlite }] = [
-    await import("libsql"),
-    await import("twinbox/sqlite"),
-  ];
+const load = (file: string) => import(pathToFileURL(file).href);
+
+async function sqliteIn(folder: string, dist: string) {
+  const { default: Database } = await import("libsql");
+  const { sqlite }: typeof import("twinbox/sqlite") = await load(`${dist}/stores/sqlite/index.js`);
   return sqlite(() => new Database(join(folder, "bench.db")));
 }
 
 /** With default settings, apart from the concurrency that all contenders share. */
 export default async function twinbox(place: Place, pool: pg.Pool): Promise<Contender> {
-  const { shape, sinkUrl, folder } = place;
+  const { shape, sinkUrl, folder, checkout = join(import.meta.dirname, "../..") } = place;
+  const dist = join(checkout, "dist");
+  const { service }: typeof import("twinbox") = await load(`${dist}/index.js`);
+  const { postgres }: typeof import("twinbox/postgres") = await load(
+    `${dist}/stores/postgres/index.js`,
+  );
   const keys = shape === "key each" ? Infinity : ORDER_KEYS;
   const keyedJob = command<Payload>("keyed-job", {
     to: "sink",
@@ -46,7 +52,7 @@ export default async function twinbox(place: Place, pool: pg.Pool): Promise<Cont
   });
   const bench = service({
     name: "bench",
-    store: (shape === "sqlite" ? await sqliteIn(folder) : postgres(pool)) as Store,
+    store: (shape === "sqlite" ? await sqliteIn(folder, dist) : postgres(pool)) as Store,
     sends: [job, keyedJob],
     publishes: [happened],
     subscribes: subscriptions,
@@ -72,7 +78,7 @@ export default async function twinbox(place: Place, pool: pg.Pool): Promise<Cont
     send: (client, data) => bench.send(client, job, data),
     async prepare() {
       // The other contenders have loaded their code by now, too.
-      await import("../../dist/relay/relay.js");
+      await Promise.all(globSync(`${dist}/relay/**/*.js`).map(load));
       return () => bench.relay();
     },
     async remaining() {

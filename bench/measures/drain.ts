@@ -52,7 +52,7 @@ async function drainIn({ sink, messages: usual }: Rig, stage: Stage, conditions:
 const drainOnce = (rig: Rig, conditions: Conditions) =>
   rig.round((stage) => drainIn(rig, stage, conditions));
 
-async function drainEach<Name extends string>(rig: Rig, cases: Record<Name, Conditions>) {
+export async function drainEach<Name extends string>(rig: Rig, cases: Record<Name, Conditions>) {
   const names = Object.keys(cases) as Name[];
   // The delayed messages take long to write, so their database serves every round.
   const runs = await rig.round((kept) =>

@@ -13,11 +13,11 @@ const ENTRIES = {
   twinbox: { name: "twinbox" },
 } satisfies Record<string, Entry>;
 
-const TURNS = 12;
+export const TURNS = 12;
 const THAW_MS = 50;
 
 /** From sending COMMIT to the arrival, with producer, relay and sink in three processes. */
-async function startTiming({ sink, messages }: Rig, stage: Stage, entry: Entry) {
+export async function startTiming({ sink, messages }: Rig, stage: Stage, entry: Entry) {
   const producer = await stage.contender(entry);
   await producer.install();
   const relay = await stage.contender(entry);
