@@ -6,6 +6,7 @@ import type { Result } from "../../ports/broker.js";
 import type { Row } from "../../ports/lane.js";
 import type { Access } from "../../service/urls.js";
 import type { Courier } from "../courier.js";
+import { InFlight } from "../in-flight.js";
 import { hiderOf } from "./http-answer.js";
 import { Connections, type Fault } from "./http-connections.js";
 import { Exchange } from "./http-exchange.js";
@@ -36,52 +37,63 @@ export function httpCourier({ url, access, flow, token, mayResend }: HttpCourier
   const connections = new Connections(access.dispatcher, { concurrency, connectTimeout, timeout });
   const terms = { url, timeout, hide: hiderOf(access.headers) };
   const hasHeaders = Object.keys(access.headers).length > 0;
-  const open = new Set<Exchange>();
+  const open = new InFlight<Exchange>();
   let known = { token: "", until: -Infinity };
   let isClosed = false;
 
-  async function post(row: Row, isResend: boolean): Promise<Ending> {
-    try {
-      if (performance.now() >= known.until) {
-        known = { token: await token(), until: performance.now() + TOKEN_REUSE_MS };
-      }
-    } catch (error) {
-      return unsent(`No token: ${describeError(error)}`);
-    }
-    if (isClosed || (isResend && !mayResend())) return unsent("The relay stopped");
+  function post(row: Row, isResend: boolean, onEnd: (ending: Ending) => void): void {
+    if (performance.now() < known.until) return send(row, isResend, onEnd);
+    refreshToken().then(
+      () => send(row, isResend, onEnd),
+      (error: unknown) => onEnd(unsent(`No token: ${describeError(error)}`)),
+    );
+  }
+
+  async function refreshToken(): Promise<void> {
+    known = { token: await token(), until: performance.now() + TOKEN_REUSE_MS };
+  }
+
+  function send(row: Row, isResend: boolean, onEnd: (ending: Ending) => void): void {
+    if (isClosed || (isResend && !mayResend())) return onEnd(unsent("The relay stopped"));
     const headers = requestHeaders(row, row.attempts + 1, known.token);
     if (hasHeaders) override(headers, access.headers);
     // The other idle connections are as likely to be stale.
     if (isResend) connections.renew();
-    return new Promise((resolve) => {
-      const exchange = new Exchange(terms, (result, fault) => {
-        open.delete(exchange);
-        resolve({ result, fault });
-      });
-      connections.send({ url, headers, body: row.payload }, exchange, open.add(exchange).size);
+    const exchange = new Exchange(terms, (result, fault) => {
+      open.remove(slot);
+      onEnd({ result, fault });
     });
+    const slot = open.add(exchange);
+    connections.send({ url, headers, body: row.payload }, exchange, open.size);
   }
 
   async function resend(row: Row, first: Ending): Promise<Ending> {
     // A dispatcher of the application's then has the broken connection's place free again.
     await nextTurn();
-    const second = await post(row, true);
+    const second = await new Promise<Ending>((resolve) => post(row, true, resolve));
     // If the receiver is gone, the first request may be what crashed it. That is no outage.
     return second.fault === "unconnected" ? first : second;
   }
 
+  async function afterRefusal(row: Row, first: Ending): Promise<Result[]> {
+    const { result } = first.fault === "stale" ? await resend(row, first) : first;
+    // Keeping the slot a little longer stops a quick "busy" from becoming a tight loop.
+    if (result.kind === "busy") await sleep(BUSY_REST_MS);
+    return [result];
+  }
+
   return {
     batchSize: 1,
-    async carry(rows) {
-      const first = await post(rows[0]!, false);
-      const { result } = first.fault === "stale" ? await resend(rows[0]!, first) : first;
-      // Keeping the slot a little longer stops a quick "busy" from becoming a tight loop.
-      if (result.kind === "busy") await sleep(BUSY_REST_MS);
-      return [result];
-    },
+    // Every message passes here, so a delivered one makes a single promise.
+    carry: ([row]) =>
+      new Promise((resolve) =>
+        post(row!, false, (first) =>
+          resolve(first.result.kind === "delivered" ? [first.result] : afterRefusal(row!, first)),
+        ),
+      ),
     close() {
       isClosed = true;
-      for (const exchange of open) exchange.stop();
+      for (const exchange of open.all) exchange.stop();
       connections.close();
     },
   };

@@ -19,6 +19,7 @@ import type { SoloGate } from "./solo-gate.js";
 import { type Job, Supplies } from "./supplies.js";
 import { SuspectQueue } from "./suspect-queue.js";
 import type { Suspects } from "./suspects.js";
+import { InFlight } from "../in-flight.js";
 import { Alarm, Condition } from "../timing.js";
 import { Trouble } from "../trouble.js";
 
@@ -71,7 +72,7 @@ export class LaneRunner {
   readonly #changes = new Condition();
   readonly #alarm = new Alarm(() => this.#pump());
   readonly #suspectQueue: SuspectQueue;
-  readonly #inFlight = new Set<Job>();
+  readonly #inFlight = new InFlight<Job>();
   #state: State = "paused";
   #isPaused = true;
   #stalledBy: string | undefined;
@@ -201,7 +202,8 @@ export class LaneRunner {
 
   #end(): void {
     this.#state = "ended";
-    for (const job of this.#inFlight) this.#finish(job);
+    for (const job of this.#inFlight.all) this.#finish(job);
+    this.#inFlight.clear();
     this.#suspectQueue.close();
     this.#alarm.clear();
     this.#parts.courier.close();
@@ -275,11 +277,11 @@ export class LaneRunner {
       isAmidUnclear: isProbe && !breaker.isDown,
       start: breaker.start(now),
     };
-    this.#inFlight.add(job);
+    const slot = this.#inFlight.add(job);
     gate.count(1);
     this.#pacer.spend(now, job.rows.length);
     void carry(this.plan, courier, job.rows).then((results) => {
-      if (!this.#inFlight.has(job)) return;
+      if (this.#state === "ended") return;
       const isOnly = job.rows.length === 1 && this.#isOnlyMessage();
       job.rows.forEach((row, index) => {
         const result = results[index] ?? NO_RESULT;
@@ -287,6 +289,7 @@ export class LaneRunner {
         this.#report(row, result, outcome, isProbe);
         job.origin.settler.add(row, outcome);
       });
+      this.#inFlight.remove(slot);
       this.#finish(job);
       this.#pump();
     });
@@ -300,7 +303,6 @@ export class LaneRunner {
   }
 
   #finish(job: Job): void {
-    this.#inFlight.delete(job);
     this.#suspectQueue.finish(job);
     this.#parts.gate.count(-1);
   }
