@@ -5,7 +5,7 @@ import { PROBE_HEADER, PROBE_TYPE, type ProbeAnswer } from "../message/probe.js"
 import { isWebPage } from "../message/web-page.js";
 import { type Hide, hiderOf } from "../relay/http/http-answer.js";
 import { postOnce } from "../relay/http/http-post-once.js";
-import type { Access } from "../service/urls.js";
+import type { Access } from "../ports/access.js";
 
 export interface Probe {
   readonly url: URL;

@@ -3,13 +3,9 @@ import { checkOptionNames, invalidType, isName } from "../contracts/options.js";
 import type { Contract } from "../contracts/ownership.js";
 import { checkHeaders } from "../message/checks.js";
 import { isRecord } from "../message/json.js";
+import type { Access, Dispatcher } from "../ports/access.js";
 
 export type Urls = ReadonlyMap<string, string>;
-
-/** A dispatcher of any release of undici, such as an `Agent` or a `ProxyAgent`. */
-export interface Dispatcher {
-  readonly dispatch: (options: never, handler: never) => unknown;
-}
 
 /** An entry of `urls`, for a service that takes more than a URL to reach. */
 export interface Endpoint {
@@ -18,12 +14,6 @@ export interface Endpoint {
   readonly headers?: Readonly<Record<string, string>> | undefined;
   /** Default: the one that `fetch` uses. twinbox never closes it. */
   readonly dispatcher?: Dispatcher | undefined;
-}
-
-/** What every request to a service takes besides its URL. The headers' names are in lower case. */
-export interface Access {
-  readonly headers: Readonly<Record<string, string>>;
-  readonly dispatcher: Dispatcher | undefined;
 }
 
 export type AccessTo = (service: string) => Access;

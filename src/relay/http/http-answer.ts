@@ -3,7 +3,7 @@ import { GIVE_UP_HEADER, UNAVAILABLE_HEADER } from "../../message/http-binding.j
 import { isRecord, parseJson } from "../../message/json.js";
 import { isWebPage } from "../../message/web-page.js";
 import type { Result } from "../../ports/broker.js";
-import type { Access } from "../../service/urls.js";
+import type { Access } from "../../ports/access.js";
 import { redact } from "../../telemetry/redact.js";
 
 export type AnswerHeaders = Readonly<Record<string, string | string[] | undefined>>;

@@ -4,7 +4,7 @@ import type { Flow } from "../../contracts/flow.js";
 import { requestHeaders } from "../../message/http-binding.js";
 import type { Result } from "../../ports/broker.js";
 import type { Row } from "../../ports/lane.js";
-import type { Access } from "../../service/urls.js";
+import type { Access } from "../../ports/access.js";
 import type { Courier } from "../courier.js";
 import { InFlight } from "../in-flight.js";
 import { hiderOf } from "./http-answer.js";

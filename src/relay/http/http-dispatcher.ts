@@ -1,4 +1,4 @@
-import type { Dispatcher } from "../../service/urls.js";
+import type { Dispatcher } from "../../ports/access.js";
 
 // Where every copy of undici, Node's own included, keeps the dispatcher of `fetch`.
 const GLOBAL = Symbol.for("undici.globalDispatcher.1");

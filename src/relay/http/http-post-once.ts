@@ -1,4 +1,4 @@
-import type { Dispatcher } from "../../service/urls.js";
+import type { Dispatcher } from "../../ports/access.js";
 import type { AnswerHeaders } from "./http-answer.js";
 import { Connections, type Post } from "./http-connections.js";
 

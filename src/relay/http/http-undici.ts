@@ -1,7 +1,7 @@
 import { subscribe } from "node:diagnostics_channel";
 import type { Socket } from "node:net";
 import { buildConnector, type Dispatcher as Undici, Pool, util } from "undici";
-import type { Dispatcher } from "../../service/urls.js";
+import type { Dispatcher } from "../../ports/access.js";
 import type { AnswerHeaders } from "./http-answer.js";
 import type { ConnectionLimits, Fault, Listener, Post } from "./http-connections.js";
 
