@@ -144,8 +144,8 @@ export class StoredRows implements RowSupply {
   }
 
   close(): Promise<void> {
-    this.suspend();
-    return Promise.resolve(this.#parts.budget.set(this, 0));
+    for (const position of this.#buffer.positions()) this.#buffer.release(position, false);
+    return this.stop();
   }
 
   /** After a failed call the database may be another, which never had the rows that were read ahead. */

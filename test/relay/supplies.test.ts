@@ -1,0 +1,34 @@
+import { expect, test } from "vitest";
+import { withDefaults } from "../../src/contracts/flow.js";
+import { Breaker } from "../../src/relay/lane/breaker.js";
+import { ByteBudget } from "../../src/relay/rows/byte-budget.js";
+import { StoredRows } from "../../src/relay/rows/stored-rows.js";
+import { Trouble } from "../../src/relay/trouble.js";
+import { eventually, latch, recordingLogger } from "../support/services.js";
+
+const message = { id: "1", source: "shop", type: "job", time: 0, payload: "1" };
+const logger = recordingLogger();
+const parts = { trouble: new Trouble(logger, {}, "Reading"), onChange() {} };
+
+// Only a relay's memory would show this from outside.
+test("a lane that has ended takes nothing of the budget, though its last write fails later", async () => {
+  const [budget, mayFail] = [new ByteBudget(), latch()];
+  const row = { ...message, payload: "1".repeat(15 * 1024 * 1024), position: "1", attempts: 0 };
+  const rows = new StoredRows({
+    ...parts,
+    budget,
+    payloadBytes: 100,
+    breaker: new Breaker(withDefaults({})),
+    table: {
+      read: async () => ({ rows: [row], cursor: undefined, more: false }),
+      settle: () => mayFail.opened.then(() => Promise.reject(new Error("timed out"))),
+    },
+  });
+  rows.wake();
+  await eventually(() => expect(rows.take(1)).toHaveLength(1));
+  const settling = rows.settle([{ kind: "delivered", position: "1" }]);
+  await rows.close();
+  mayFail.open();
+  await expect(settling).rejects.toThrow("timed out");
+  expect(budget.allowance({})).toBe(new ByteBudget().allowance({}));
+});
