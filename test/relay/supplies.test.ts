@@ -1,11 +1,16 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { withDefaults } from "../../src/contracts/flow.js";
+import type { Failures } from "../../src/ports/store.js";
 import { Breaker } from "../../src/relay/lane/breaker.js";
 import { ByteBudget } from "../../src/relay/rows/byte-budget.js";
+import { PulledRows } from "../../src/relay/rows/pulled-rows.js";
 import { StoredRows } from "../../src/relay/rows/stored-rows.js";
 import { Trouble } from "../../src/relay/trouble.js";
+import { Fates } from "../../src/telemetry/fates.js";
 import { eventually, latch, recordingLogger } from "../support/services.js";
 
+const lane = { service: "shop", name: "job", kind: "delivery" } as const;
 const message = { id: "1", source: "shop", type: "job", time: 0, payload: "1" };
 const logger = recordingLogger();
 const parts = { trouble: new Trouble(logger, {}, "Reading"), onChange() {} };
@@ -31,4 +36,32 @@ test("a lane that has ended takes nothing of the budget, though its last write f
   mayFail.open();
   await expect(settling).rejects.toThrow("timed out");
   expect(budget.allowance({})).toBe(new ByteBudget().allowance({}));
+});
+
+test("messages near their expiry are received no faster than the store adopts them", async () => {
+  const mayKeep = latch();
+  let [received, acked] = [0, 0];
+  const rows = new PulledRows({
+    ...parts,
+    lane,
+    budget: new ByteBudget(),
+    fates: new Fates(logger, lane),
+    concurrency: 1,
+    timing: { hold: 10_000, wait: 0 },
+    failures: { keep: () => mayKeep.opened } as unknown as Failures,
+    source: {
+      async receive() {
+        await nextTurn();
+        if (received === 100) return [];
+        return [{ id: String(++received), message, isRedelivered: false, expiresAt: Date.now() }];
+      },
+      ack: async (receipts) => void (acked += receipts.length),
+    },
+  });
+  rows.suspend();
+  for (let turn = 0; turn < 50; turn++) await nextTurn();
+  expect(received).toBe(1);
+  mayKeep.open();
+  await eventually(() => expect(acked).toBe(100));
+  await rows.close();
 });

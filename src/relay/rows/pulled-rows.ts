@@ -13,6 +13,8 @@ import { Condition } from "../timing.js";
 const MOST_PER_SLOT = 10;
 // Whatever is still in the broker this close to the end of its retention is adopted.
 const EXPIRY_MARGIN_MS = 86_400_000;
+// One of them may wait behind a message of its key that cannot start.
+const ADOPTION_WAIT_MS = 60_000;
 
 export interface PulledRowsParts extends Pick<
   PullerParts,
@@ -155,7 +157,11 @@ export class PulledRows implements RowSupply {
     if (this.#isSuspended)
       await this.#giveBack((held) => !held.isTaken && !isExpiring(held.receipt));
     this.#parts.onChange();
-    return receipts.some(isExpiring);
+    const expiring = receipts.filter(isExpiring);
+    // The next receive needs no room, so only this keeps it to the store's pace.
+    const areAdopted = (): boolean => !expiring.some(({ id }) => this.#held.has(id));
+    await this.#departures.until(areAdopted, ADOPTION_WAIT_MS);
+    return expiring.length > 0;
   }
 
   #hold(receipt: Receipt): void {
