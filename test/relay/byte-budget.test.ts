@@ -64,4 +64,21 @@ onEachStore((createDatabase) => {
     await untilCounts(shop);
     expect(receiver.accepted).toHaveLength(25 * 40);
   });
+
+  test("a large, slow message holds back no others while the budget has room", async () => {
+    const receiver = await scriptedReceiver(({ data }) => (data === "quick" ? 204 : undefined));
+    const jobs = numbered("job-", 20).map((name) =>
+      command<string>(name, { to: "worker", path: `/${name}`, timeout: "1h" }),
+    );
+    const [store, urls] = [(await createDatabase()).open(), { worker: receiver.url }];
+    const shop = testService({ name: "shop", store, sends: jobs, urls });
+    await shop.migrate();
+    const last = jobs.at(-1)!;
+    for (const job of jobs)
+      await shop.transaction((tx) => shop.send(tx, job, "x".repeat(job === last ? MIB - 10 : 1)));
+    await shop.relay({ grace: 1 });
+    await eventually(() => expect(receiver.arrivals).toHaveLength(20));
+    await shop.transaction((tx) => shop.send(tx, last, "quick"));
+    await eventually(() => expect(receiver.accepted).toEqual(["quick"]));
+  });
 });

@@ -163,7 +163,7 @@ export class StoredRows implements RowSupply {
   }
 
   #account(): void {
-    this.#parts.budget.set(this, this.#buffer.bytes + (this.#reading?.bytes ?? 0));
+    this.#parts.budget.set(this, this.#buffer.bytes, this.#reading?.bytes);
   }
 
   /** The bytes that the next read may bring. 0 while the buffer is full. */
