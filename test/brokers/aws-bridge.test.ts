@@ -1,6 +1,7 @@
 import { bridgeHandler } from "twinbox/lambda";
 import { startQueuePump } from "twinbox/testing";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { UNAVAILABLE_HEADER } from "../../src/message/http-binding.js";
 import { fromStructured } from "../../src/message/structured.js";
 import { firstLetter, numbered, untilCounts } from "../support/job-sender.js";
 import { resourcesOf } from "../support/local-aws.js";
@@ -107,6 +108,16 @@ describe.skipIf(!hasMoto).each(Object.entries(FORMS))("the bridge %s", (_, start
       const ofKey = setup.receiver.seen().filter((data) => data.startsWith(key));
       expect(ofKey).toEqual([1, 1, 1, 2].map((place) => key + place));
     }
+  });
+
+  test("tries a message that the receiver had no room for again, with no sweep", async () => {
+    let tries = 0;
+    const setup = await awsShop({}, (_, response) =>
+      tries++ === 0 ? response.writeHead(503, { [UNAVAILABLE_HEADER]: "busy" }).end() : 204,
+    );
+    await setup.send("a");
+    await start(setup);
+    await eventually(() => expect(setup.receiver.accepted).toEqual(["a"]));
   });
 
   test("leaves the backlog in the queue while the receiver is down", async () => {

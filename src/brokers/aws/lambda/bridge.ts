@@ -61,7 +61,7 @@ export class Bridge {
       // The next call takes this one's place, and must not start within the gap that the rate asks for.
       if (calls > 1) await sleep(Math.min(owedWait, TIDY_UP_MS / 2));
       // Lambda keeps a batch's order keys from other calls until this one ends.
-      if (tally.failed > 0 && outages.size === 0 && batch.staying().length === 0)
+      if (tally.delivered < receipts.length && outages.size === 0 && batch.staying().length === 0)
         await this.#retrySoon(plan, endsAt);
     } catch (error) {
       const fields = { service: plan.lane.service, lane: plan.lane.name };
