@@ -72,6 +72,9 @@ export async function runUntilIdle(
 
   async function work(): Promise<void> {
     await engine.start();
+    const unleased = assignments.filter(({ isLeased }) => !isLeased);
+    if (unleased.some(({ plan }) => !engine.runnerOf(laneKey(plan.lane))))
+      throw new Error("The store did not say which lanes are paused. The log has the cause.");
     // A message on its way from one store to another can slip past one round of looks.
     for (let quietRounds = 0; quietRounds < 2 && !isOver && !signal?.aborted;) {
       const quiet = new Promise<void>((resolve) => (onQuiet = resolve));

@@ -27,14 +27,22 @@ export async function sweep(setup: RelaySetup, context: LambdaContext): Promise<
   const [sentBefore, deadline] = [Date.now() + ROUNDING_MS, performance.now() + timeout];
   const connections = await connect(setup);
   try {
-    const assignments = await assignmentsOf(setup, connections, sentBefore);
+    // A lane logs a failed call and tries it again, which no alarm sees.
+    let failedCall: Error | undefined;
+    function onFailure(error: Error): never {
+      throw (failedCall = error);
+    }
+    const assignments = await assignmentsOf(setup, connections, (plan) =>
+      older(plan, sentBefore, onFailure),
+    );
     const run = { assignments, deadline, grace: usable - timeout };
     const { tally, outages, storeError } = await runAndPrune(setup, connections, run);
     const [outage] = assignments.flatMap(({ plan, isLeased }) =>
       isLeased ? [] : (outages.get(plan.lane) ?? []),
     );
     if (outage !== undefined) throw new Error(outage);
-    if (storeError !== undefined) throw storeError;
+    const error = storeError ?? failedCall;
+    if (error !== undefined) throw error;
     return tally;
   } finally {
     await disconnect(connections);
@@ -44,7 +52,7 @@ export async function sweep(setup: RelaySetup, context: LambdaContext): Promise<
 async function assignmentsOf(
   { binding, store }: RelaySetup,
   connections: Connections,
-  sentBefore: number,
+  outgoing: (plan: LanePlan) => Assignment,
 ): Promise<Assignment[]> {
   if (!binding.managed) return binding.lanes.map(storedRowsOf);
   const posted = binding.lanes.filter(({ destination }) => destination.kind === "route");
@@ -52,22 +60,20 @@ async function assignmentsOf(
   const keys = new Set(ready.map(laneKey));
   return [
     ...posted.filter(({ lane }) => keys.has(laneKey(lane))).map(storedRowsOf),
-    ...binding.lanes
-      .filter((plan) => !posted.includes(plan))
-      .map((plan) => older(plan, sentBefore)),
+    ...binding.lanes.filter((plan) => !posted.includes(plan)).map(outgoing),
   ];
 }
 
-function older(plan: LanePlan, sentBefore: number): Assignment {
+function older(plan: LanePlan, sentBefore: number, onFailure: (error: Error) => never): Assignment {
   // A row dated far ahead is no new one, and must not wait for its date.
   const isNew = (time: number): boolean => time > sentBefore && time < Date.now() + SKEW_MS;
   return {
     plan,
     isLeased: false,
     stored: (table) => ({
-      ...table,
+      settle: (outcomes) => table.settle(outcomes).catch(onFailure),
       async read(request) {
-        const page = await table.read({ ...request, followers: 0 });
+        const page = await table.read({ ...request, followers: 0 }).catch(onFailure);
         return { ...page, rows: page.rows.filter(({ time }) => !isNew(time)) };
       },
     }),
