@@ -226,13 +226,13 @@ export class StoredRows implements RowSupply {
     onChange();
   }
 
-  /** A store leaves out a payload that is over the request's bytes. Such a row is read by itself. */
+  /** A store leaves out a payload that is over the request's bytes. The page is then read again, up to that row. */
   async #readWhole(request: ReadRequest): Promise<Page> {
     const { table, payloadBytes } = this.#parts;
     const page = await table.read(request);
-    if (request.bytes >= payloadBytes || page.rows.every(({ payload }) => payload !== ""))
-      return page;
-    return table.read({ ...request, rows: 1, followers: 0, bytes: payloadBytes });
+    if (request.bytes >= payloadBytes) return page;
+    const rows = 1 + page.rows.findIndex(({ payload }) => payload === "");
+    return rows === 0 ? page : table.read({ ...request, rows, followers: 0, bytes: payloadBytes });
   }
 
   #accept(page: Page, busyKeys: ReadonlySet<string>): void {
