@@ -112,3 +112,16 @@ test("suspicion outlasts a drain(), so that drains alone find the message too", 
     expect(await shop.dead.list()).toMatchObject([{ data: "killer", error: killer.error }]);
   });
 });
+
+test("crashes that an earlier relay stored still count", async () => {
+  const [db, receiver] = [await sqliteDatabase(), await scriptedReceiver()];
+  const { shop, send } = await jobSender(db, receiver.url);
+  const [killerId, suspectId] = await send("killer", "suspect");
+  const changedAt = Date.now();
+  const token = `{"${killerId}":{"crashes":5,"changedAt":${changedAt}},"${suspectId}":{"crashes":4,"changedAt":${changedAt}}}`;
+  const lane = { service: "shop", name: "suspects job", kind: "command" } as const;
+  await db.open().operations!.putLease({ lane, token }, 60_000);
+  await shop.drain();
+  expect(receiver.seen()).toEqual(["suspect"]);
+  expect(await shop.dead.list()).toMatchObject([killer]);
+});
