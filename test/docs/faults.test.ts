@@ -1,14 +1,10 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { readFileSync } from "node:fs";
+import { globSync } from "tinyglobby";
 import { expect, test } from "vitest";
 
 test("every test that the page of faults names exists", () => {
   // The conformance suites are part of the package.
-  const sources = ["test", "src/conformance"]
-    .flatMap((folder) =>
-      readdirSync(folder, { recursive: true }).map((file) => join(folder, `${file}`)),
-    )
-    .filter((file) => file.endsWith(".ts"))
+  const sources = globSync("{test,src/conformance}/**/*.ts", { ignore: "**/node_modules/**" })
     .map((file) => readFileSync(file, "utf8"))
     .join("\n");
   const titles = [...sources.matchAll(/(?:\btest|\bdescribe|\))\(\s*["`](.+)/g)].map(
