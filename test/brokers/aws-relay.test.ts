@@ -28,11 +28,7 @@ describe("what AWS would reject", () => {
       /up to 80/,
     ],
     ["a dot in a topic's name", { publishes: [event("order.paid")] }, /"order\.paid"/],
-    [
-      "a timeout that SQS cannot hide",
-      { sends: [job({ timeout: "1d" })] },
-      /timeout/,
-    ],
+    ["a timeout that SQS cannot hide", { sends: [job({ timeout: "1d" })] }, /timeout/],
   ])("service() refuses %s", async (_, lists, reason) => {
     const store = (await sqliteDatabase()).open();
     const refusal = refusalOf(() =>
