@@ -122,7 +122,8 @@ test("retries, dead letters and duplicates show in spans and metrics", async () 
     expect(dataPoints[0]).toMatchObject({ value: { buckets: { boundaries } } });
     expect(JSON.stringify(dataPoints)).not.toMatch(/message\.id|attempt/);
   }
-  expect((await sdk.metric("twinbox.delivery.latency"))?.dataPoints[0]).toMatchObject({
+  const latencies = (await sdk.metric("twinbox.delivery.latency"))!.dataPoints;
+  expect(latencies.find(({ attributes }) => attributes["twinbox.lane"] === "job")).toMatchObject({
     value: { count: 2 },
   });
 });
