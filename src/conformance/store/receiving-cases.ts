@@ -2,7 +2,6 @@ import { expect } from "expect";
 import type { Lane } from "../../ports/lane.js";
 import { sendKeyOf } from "../../ports/send-key.js";
 import { type Case, eventually, group } from "../suite.js";
-import { stepOf } from "./fan-out-step.js";
 import {
   type CreateDatabase,
   delivered,
@@ -12,7 +11,6 @@ import {
   key,
   patience,
   setUp,
-  topic,
 } from "./fixture.js";
 
 export function receivingCases(createDatabase: CreateDatabase): Case[] {
@@ -316,71 +314,6 @@ export function receivingCases(createDatabase: CreateDatabase): Case[] {
           failures.keep(send, message, death),
         ]);
         expect(await backlog.listDead(deliveries, {}, 9)).toHaveLength(1);
-      });
-    }),
-
-    ...group("the hub", (test) => {
-      const subscriber = (service: string) => ({
-        service,
-        topics: [],
-        subscriptions: [{ name: "s", topic: "paid" }],
-      });
-      const laneOf = (service: string): Lane => ({ service, name: "s", kind: "delivery" });
-
-      test("copies events to each subscription, with their origin and order", async () => {
-        const { store, put, read } = await setUp(createDatabase);
-        const lease = { lane: topic, token: "owner" };
-        await put(["a@k", "b"], { context: '{"u":1}', traceparent: "t" }, topic);
-        const events = [...(await read(topic))].sort((x, y) => x.id.localeCompare(y.id));
-        expect(await store.hub.stateOf(topic)).toEqual({ subscribers: [], progress: "" });
-
-        await store.hub.register({ service: "shop", topics: ["paid"], subscriptions: [] });
-        for (const service of ["points", "mail", "mail"])
-          await store.hub.register(subscriber(service));
-        expect(await store.hub.topics()).toEqual(["paid"]);
-        expect(await store.hub.fanOut(lease, await stepOf(store.hub, topic, events))).toBe(
-          "written",
-        );
-        await store.hub.fanOut(
-          lease,
-          await stepOf(store.hub, topic, [{ ...events[0]!, id: "after-a" }]),
-        );
-        for (const service of ["points", "mail"]) {
-          const copies = [...(await read(laneOf(service)))].sort((x, y) =>
-            x.id.localeCompare(y.id),
-          );
-          expect(copies).toEqual(events.map((row) => ({ ...row, position: expect.any(String) })));
-          expect(await store.backlog.count({ service, box: "deliveries" })).toMatchObject([
-            { pending: 3 },
-          ]);
-        }
-      });
-
-      test("a step reaches only the subscribers that it names, and once if it is repeated", async () => {
-        const { store, put, read } = await setUp(createDatabase);
-        const lease = { lane: topic, token: "owner" };
-        for (const service of ["points", "mail"]) await store.hub.register(subscriber(service));
-        await put(["a"], {}, topic);
-        const whole = await stepOf(store.hub, topic, await read(topic));
-        const step = { ...whole, subscribers: [laneOf("mail")] };
-        expect(await store.hub.fanOut(lease, step)).toBe("written");
-        expect(await store.hub.fanOut(lease, { ...step, progress: "again" })).toBe("overtaken");
-        expect(await store.hub.stateOf(topic)).toMatchObject({ progress: step.progress });
-        expect(ids(await read(laneOf("mail")))).toEqual(["a"]);
-        expect(ids(await read(laneOf("points")))).toEqual([]);
-      });
-
-      test("a stale owner's fan-out writes nothing", async () => {
-        const { store, put, read } = await setUp(createDatabase);
-        await store.hub.register(subscriber("points"));
-        await put(["a"], {}, topic);
-        expect(
-          await store.hub.fanOut(
-            { lane: topic, token: "stale" },
-            await stepOf(store.hub, topic, await read(topic)),
-          ),
-        ).toBe("lease-lost");
-        expect(ids(await read(laneOf("points")))).toEqual([]);
       });
     }),
   ];

@@ -1,5 +1,6 @@
 import { type Case, defer } from "../suite.js";
 import type { CreateDatabase } from "./fixture.js";
+import { hubCases } from "./hub-cases.js";
 import { keyCases } from "./key-cases.js";
 import { operationsCases } from "./operations-cases.js";
 import { outboxCases } from "./outbox-cases.js";
@@ -8,7 +9,7 @@ import { relayCases } from "./relay-cases.js";
 
 /** The contract of `Store`. Each case makes a database of its own, and closes the stores it opens. */
 export function storeConformance(createDatabase: CreateDatabase): Case[] {
-  return [outboxCases, relayCases, keyCases, receivingCases].flatMap((cases) =>
+  return [outboxCases, relayCases, keyCases, receivingCases, hubCases].flatMap((cases) =>
     cases(closing(createDatabase)),
   );
 }
