@@ -1,6 +1,12 @@
 import { type Duration, LONGEST_WAIT, parseOptionalDuration } from "./duration.js";
 import { checkCount, checkOptionNames, invalidOption } from "./options.js";
 
+/**
+ * Past its time-out a handler runs on, but one that hangs must not keep its locks for ever. After
+ * this long its receiver rolls it back, and a relay stops excusing its copies.
+ */
+export const OVERTIME_MS = 30_000;
+
 export interface RetryOptions {
   /** Tries in all before the message becomes a dead letter. Default: 100. */
   readonly attempts?: number;

@@ -3,7 +3,7 @@ import zlib from "node:zlib";
 type Headers = Readonly<Record<string, string | string[] | undefined>>;
 
 /** How much of a body is read to tell a web page from an acknowledgement. */
-export const PAGE_TEST_BYTES = 1024;
+const PAGE_TEST_BYTES = 1024;
 
 // White space, comments and XML declarations. A byte order mark is white space to a regular expression.
 const PROLOGUE = /^(?:\s|<!--[^]*?-->|<\?[^>]*>)*/;

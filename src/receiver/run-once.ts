@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
+import { OVERTIME_MS } from "../contracts/flow.js";
 import type { Inbox, InboxKey, Turn } from "../ports/store.js";
 
 const CLAIM_MS = 10_000;
@@ -7,8 +8,6 @@ const RENEW_MS = CLAIM_MS / 5;
 // Long enough to outlast the claim of a process that crashed.
 const TURN_WAIT_MS = CLAIM_MS + 1000;
 const RECORD_TRIES = 4;
-// Past its time-out a handler runs on, but one that hangs must not keep its locks for ever.
-const OVERTIME_MS = 30_000;
 // A handler that queued for longer would time out through no fault of its message.
 const QUEUE_SHARE = 0.1;
 

@@ -1,4 +1,4 @@
-import type { Flow } from "../../contracts/flow.js";
+import { type Flow, OVERTIME_MS } from "../../contracts/flow.js";
 import type { Refusal, Result } from "../../ports/broker.js";
 import type { Row } from "../../ports/lane.js";
 import type { Outcome } from "../../ports/relay-connection.js";
@@ -6,8 +6,6 @@ import { backoff } from "../backoff.js";
 import type { Breaker } from "./breaker.js";
 import { ALONE_AFTER, CRASHES_ALONE, type Suspects } from "./suspects.js";
 
-// A receiver rolls a hung handler back this long after its time-out.
-const OVERTIME_MS = 30_000;
 const STILL_RUNNING_MS = 1000;
 // A few gaps between probes.
 const SHUFFLE_MS = 3000;
