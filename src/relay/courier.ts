@@ -6,14 +6,14 @@ import type { Lease, Row } from "../contracts/lane.js";
 /** Keeping a slot this much longer stops a quick "busy" from becoming a tight loop. */
 export const BUSY_REST_MS = 100;
 
-/** Waits for a resend's turn among the lane's starts. False if a row that left at `sentAt` may no longer start. */
-export type AdmitResend = (sentAt: number) => Promise<boolean>;
+/** Waits for a resend's turn among the lane's starts. False if the request may not be sent again. */
+export type AdmitResend = () => Promise<boolean>;
 
 /** Takes one lane's rows to their destination. */
 export interface Courier {
   readonly batchSize: number;
   /** Gives one result for each row, in bounded time, and never rejects. */
-  carry(rows: readonly Row[]): Promise<Result[]>;
+  carry(rows: readonly Row[], admitResend?: AdmitResend): Promise<Result[]>;
   /** Cuts off whatever is in flight. */
   close(): void;
 }

@@ -4,7 +4,7 @@ import type { Credentials } from "../ports/identity.js";
 import type { Logger } from "../ports/logger.js";
 import type { Store } from "../ports/store.js";
 import type { Schedule } from "../service/schedules/schedule.js";
-import type { AdmitResend, Courier } from "./courier.js";
+import type { Courier } from "./courier.js";
 import type { Tenure } from "./ownership/lease-keeper.js";
 
 /** What a service gives its relays. */
@@ -23,5 +23,5 @@ export interface RelaySetup {
   /** Whether it posts to a lane's route, and so needs a token. Default: true. */
   isPosted?(plan: LanePlan): boolean;
   /** Makes what takes a lane's rows to its destination, whether a route or a broker. Some lanes need no lease. */
-  courierFor(plan: LanePlan, tenure: Tenure | undefined, admitResend: AdmitResend): Courier;
+  courierFor(plan: LanePlan, tenure: Tenure | undefined): Courier;
 }

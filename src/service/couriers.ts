@@ -2,7 +2,7 @@ import { describeError } from "../contracts/errors.js";
 import type { LanePlan } from "../ports/binding.js";
 import type { Result } from "../ports/broker.js";
 import type { Credentials } from "../ports/identity.js";
-import type { AdmitResend, Courier } from "../relay/courier.js";
+import type { Courier } from "../relay/courier.js";
 import type { Tenure } from "../relay/ownership/lease-keeper.js";
 import type { RelaySetup } from "../relay/relay-setup.js";
 import { type AccessTo, urlOf, type Urls } from "./urls.js";
@@ -16,7 +16,6 @@ export function couriers(
   async function load(
     { destination, flow }: LanePlan,
     tenure: Tenure | undefined,
-    admitResend: AdmitResend,
   ): Promise<Courier> {
     if (destination.kind === "broker") {
       const { brokerCourier } = await import("../relay/courier.js");
@@ -29,22 +28,22 @@ export function couriers(
       access: accessTo(service),
       flow,
       token: () => credentials.token(service),
-      admitResend,
     });
   }
 
-  return (plan, tenure, admitResend) => {
+  return (plan, tenure) => {
     let loading: Promise<Courier> | undefined;
     let loaded: Courier | undefined;
     let isClosed = false;
     return {
       batchSize: plan.destination.kind === "broker" ? plan.destination.batchSize : 1,
-      carry(rows) {
-        if (loaded) return loaded.carry(rows);
+      carry(rows, admitResend) {
+        if (loaded) return loaded.carry(rows, admitResend);
         const unsent = (error: unknown): Result[] =>
           rows.map(() => ({ kind: "outage", error: describeError(error) }));
-        return (loading ??= load(plan, tenure, admitResend)).then(
-          (courier) => (isClosed ? unsent("The relay stopped") : (loaded = courier).carry(rows)),
+        return (loading ??= load(plan, tenure)).then(
+          (courier) =>
+            isClosed ? unsent("The relay stopped") : (loaded = courier).carry(rows, admitResend),
           unsent,
         );
       },

@@ -47,9 +47,9 @@ export function reachOf(wiring: Wiring, handlers: unknown, caller: string): Reac
       ...wiring,
       choose,
       isPosted: (plan) => !calls.has(plan) && !lacksUrl(wiring, plan),
-      courierFor(plan, ...rest) {
+      courierFor(plan, tenure) {
         const call = calls.get(plan);
-        return call ? couriers.to(call, plan) : wiring.courierFor(plan, ...rest);
+        return call ? couriers.to(call, plan) : wiring.courierFor(plan, tenure);
       },
     },
     woundUp: () => couriers.woundUp(),

@@ -11,13 +11,11 @@ import { attributesOf, endSpan, secondsSince, startSpan, withError } from "./spa
 const DELIVER = { name: "deliver", type: "send", kind: otel.SpanKind.CLIENT } as const;
 const FORWARD = { ...DELIVER, name: "forward" } as const;
 
-interface Carrier {
-  carry(rows: readonly Row[]): Promise<Result[]>;
-}
+export type Send = (rows: readonly Row[]) => Promise<Result[]>;
 
-/** Has a courier carry rows, and records each row's attempt if anybody listens. */
-export function carry(plan: LanePlan, courier: Carrier, rows: readonly Row[]): Promise<Result[]> {
-  const results = hasSdk() ? carryTraced(plan, courier, rows) : courier.carry(rows);
+/** Sends rows, and records each row's attempt if anybody listens. */
+export function carry(plan: LanePlan, send: Send, rows: readonly Row[]): Promise<Result[]> {
+  const results = hasSdk() ? carryTraced(plan, send, rows) : send(rows);
   if (attempts.hasSubscribers) announce(plan, rows, results);
   return results;
 }
@@ -35,7 +33,7 @@ function announce({ lane }: LanePlan, rows: readonly Row[], carrying: Promise<Re
 
 async function carryTraced(
   { lane, destination }: LanePlan,
-  courier: Carrier,
+  send: Send,
   rows: readonly Row[],
 ): Promise<Result[]> {
   const operation = destination.kind === "route" ? DELIVER : FORWARD;
@@ -51,7 +49,7 @@ async function carryTraced(
     return { ...row, traceparent };
   });
   const startedAt = performance.now();
-  const results = await untraced(() => courier.carry(traced));
+  const results = await untraced(() => send(traced));
 
   const [{ sent, sendDuration, latency }, seconds] = [instruments(), secondsSince(startedAt)];
   rows.forEach((row, index) => {

@@ -31,12 +31,14 @@ function courierTo({ url, dispatcher }: Awaited<ReturnType<typeof entryFor>>, ma
     access: { headers: {}, dispatcher },
     flow: withDefaults({}),
     token: async () => "token",
-    admitResend: async () => mayResend,
   });
   onTestFinished(() => courier.close());
   const row = { position: "1", id: "1", source: "shop", type: "job", time: 0, attempts: 0 };
   return async (data: string) => {
-    const [result] = await courier.carry([{ ...row, payload: JSON.stringify(data) }]);
+    const [result] = await courier.carry(
+      [{ ...row, payload: JSON.stringify(data) }],
+      async () => mayResend,
+    );
     // undici frees a connection one turn after its answer.
     await new Promise(setImmediate);
     return result;

@@ -113,6 +113,25 @@ test("suspicion outlasts a drain(), so that drains alone find the message too", 
   });
 });
 
+test("a suspect gets no free resend, which would crash the next receiver behind a balancer", async () => {
+  // Healthy messages leave connections open, so each try of the killer is reset on a reused one.
+  const receiver = await scriptedReceiver(({ data }, response) =>
+    data === "killer" ? response.destroy() : 204,
+  );
+  const flow = { retry: { minDelay: 1, maxDelay: 100 } };
+  const { shop, send } = await jobSender(await sqliteDatabase(), receiver.url, flow);
+  await shop.relay();
+  await send(...numbered("early", 20));
+  await untilCounts(shop);
+  await send("killer");
+  await eventually(async () => {
+    await send(...numbered("healthy", 3));
+    expect(await shop.dead.list()).toMatchObject([killer]);
+  });
+  // Two that cast suspicion, the first one's resend, and three alone.
+  expect(receiver.seen().filter((data) => data === "killer")).toHaveLength(6);
+});
+
 test("crashes that an earlier relay stored still count", async () => {
   const [db, receiver] = [await sqliteDatabase(), await scriptedReceiver()];
   const { shop, send } = await jobSender(db, receiver.url);

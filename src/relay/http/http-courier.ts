@@ -26,17 +26,15 @@ export interface HttpCourierParts {
   readonly access: Access;
   readonly flow: Flow;
   readonly token: () => Promise<string>;
-  readonly admitResend: AdmitResend;
 }
 
 interface Ending {
   readonly result: Result;
   readonly fault?: Fault | undefined;
-  readonly sentAt: number;
 }
 
 /** Posts each row to `url` as a signed CloudEvent. */
-export function httpCourier({ url, access, flow, token, admitResend }: HttpCourierParts): Courier {
+export function httpCourier({ url, access, flow, token }: HttpCourierParts): Courier {
   const [{ origin, pathname: path, href }, { timeout }, { dispatcher }] = [url, flow, access];
   const alarm = new Alarm(() => {
     const now = performance.now();
@@ -69,17 +67,17 @@ export function httpCourier({ url, access, flow, token, admitResend }: HttpCouri
         known = { token: fresh, until: performance.now() + TOKEN_REUSE_MS };
         send(row, onEnd, now);
       },
-      (error: unknown) => onEnd(unsent(`No token: ${describeError(error)}`, now)),
+      (error: unknown) => onEnd(unsent(`No token: ${describeError(error)}`)),
     );
   }
 
   function send(row: Row, onEnd: (ending: Ending) => void, now: number): void {
-    if (isClosed) return onEnd(unsent("The relay stopped", now));
+    if (isClosed) return onEnd(unsent("The relay stopped"));
     const headers = requestHeaders(row, row.attempts + 1, known.token);
     if (hasHeaders) override(headers, access.headers);
     const exchange = new Exchange(terms, (result, fault) => {
       open.remove(slot);
-      onceFreed(() => onEnd({ result, fault, sentAt: now }));
+      onceFreed(() => onEnd({ result, fault }));
     });
     const slot = open.add(exchange);
     // About as many connections are in use as requests are open, and they take turns to close.
@@ -89,14 +87,14 @@ export function httpCourier({ url, access, flow, token, admitResend }: HttpCouri
   }
 
   async function resend(row: Row, first: Ending): Promise<Ending> {
-    if (!(await admitResend(first.sentAt))) return first;
     const second = await new Promise<Ending>((resolve) => post(row, resolve));
     // If the receiver is gone, the first request may be what crashed it. That is no outage.
     return second.fault === "unconnected" ? first : second;
   }
 
-  async function afterRefusal(row: Row, first: Ending): Promise<Result[]> {
-    const { result } = first.fault === "stale" ? await resend(row, first) : first;
+  async function afterRefusal(row: Row, first: Ending, admit?: AdmitResend): Promise<Result[]> {
+    const isResent = first.fault === "stale" && (await admit?.());
+    const { result } = isResent ? await resend(row, first) : first;
     if (result.kind === "busy") await sleep(BUSY_REST_MS);
     return [result];
   }
@@ -104,10 +102,12 @@ export function httpCourier({ url, access, flow, token, admitResend }: HttpCouri
   return {
     batchSize: 1,
     // Every message passes here, so a delivered one makes a single promise.
-    carry: ([row]) =>
+    carry: ([row], admit) =>
       new Promise((resolve) =>
         post(row!, (first) =>
-          resolve(first.result.kind === "delivered" ? [first.result] : afterRefusal(row!, first)),
+          resolve(
+            first.result.kind === "delivered" ? [first.result] : afterRefusal(row!, first, admit),
+          ),
         ),
       ),
     close() {
@@ -118,8 +118,8 @@ export function httpCourier({ url, access, flow, token, admitResend }: HttpCouri
   };
 }
 
-function unsent(error: string, sentAt: number): Ending {
-  return { result: { kind: "outage", error }, fault: "unconnected", sentAt };
+function unsent(error: string): Ending {
+  return { result: { kind: "outage", error }, fault: "unconnected" };
 }
 
 /** A message's own header gives way to one of the same name in `urls`, in whatever case. */

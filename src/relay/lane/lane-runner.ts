@@ -6,7 +6,7 @@ import type { LanePlan } from "../../ports/binding.js";
 import type { Refusal, Result } from "../../ports/broker.js";
 import type { Outcome } from "../../ports/session.js";
 import type { Share } from "../../ports/source.js";
-import { carry } from "../../telemetry/carrying.js";
+import { carry, type Send } from "../../telemetry/carrying.js";
 import type { Fates } from "../../telemetry/fates.js";
 import { untraced } from "../../telemetry/sdk.js";
 import type { Courier } from "../courier.js";
@@ -69,8 +69,6 @@ export class LaneRunner {
   #isStoring = false;
   /** How many resends wait for their turn. They go before any other start. */
   #resends = 0;
-  /** A row that was read before this time may have been erased since. */
-  #droppedAt = -Infinity;
   #state: State = "paused";
   #isPaused = true;
 
@@ -84,7 +82,7 @@ export class LaneRunner {
     this.#shared = shared;
     // Only a handler runs the application's code, and so can crash.
     this.#gate = plan.destination.kind === "route" ? shared.gate : new SoloGate(this.pump);
-    this.#courier = shared.setup.courierFor(plan, tenure, (sentAt) => this.#admitResend(sentAt));
+    this.#courier = shared.setup.courierFor(plan, tenure);
     const parts = laneParts(shared, assignment, {
       tenure,
       breaker,
@@ -151,7 +149,7 @@ export class LaneRunner {
    * copied to a broker any more. It waits for no handler, which may be the very one that asks.
    */
   async dropReadAhead(): Promise<void> {
-    this.#droppedAt = performance.now();
+    for (const job of this.#inFlight) job.mayResend = false;
     const handOvers = this.plan.destination.kind === "broker" ? [...this.#inFlight] : [];
     for (const { supply } of this.#supplies.all) if (!supply.isPulled) supply.suspend();
     this.#claims.withdraw();
@@ -268,8 +266,8 @@ export class LaneRunner {
     return Math.max(hasRunOut ? LATE_RENEWAL_MS : 0, pacer.wait(now));
   }
 
-  async #admitResend(sentAt: number): Promise<boolean> {
-    const isRefused = (): boolean => this.#state !== "running" || sentAt < this.#droppedAt;
+  async #admitResend(job: Job): Promise<boolean> {
+    const isRefused = (): boolean => this.#state !== "running" || !job.mayResend;
     this.#resends++;
     for (let wait; !isRefused() && (wait = this.#waitForLimits(performance.now())) > 0;)
       await this.#changes.until(isRefused, wait);
@@ -337,10 +335,13 @@ export class LaneRunner {
     const isProbe = breaker.isSlowed;
     job.isAmidBreaks = isProbe && !breaker.isDown && breaker.breaksOthers(job.rows[0]!);
     job.start = breaker.start(now);
+    // Behind a balancer, a suspect's resend would crash a second receiver, and count for nothing.
+    job.mayResend = !this.suspects.isMarked(job.rows[0]!);
     this.#inFlight.add(job);
     this.#gate.count(1);
     this.limits.pacer.spend(now, job.rows.length);
-    void carry(this.plan, this.#courier, job.rows).then((results) => {
+    const send: Send = (rows) => this.#courier.carry(rows, () => this.#admitResend(job));
+    void carry(this.plan, send, job.rows).then((results) => {
       this.#supplies.charge(job, now);
       this.#conclude(job, results, isProbe);
     });

@@ -20,6 +20,8 @@ export interface Job {
   start: number;
   /** Whether it was a probe while the connections of other messages were breaking. */
   isAmidBreaks: boolean;
+  /** Whether its request goes again at once if a reused connection is reset. */
+  mayResend: boolean;
 }
 
 /** One way to choose rows, which has a share of the lane's time. */
@@ -119,7 +121,15 @@ function takeFrom(queues: readonly Queue[], count: number): Job | undefined {
     for (const origin of queue.origins) {
       const rows = hasRows(origin) ? queue.take(origin.supply, count) : [];
       if (rows.length > 0)
-        return { origin, queue, rows, isAlone: false, start: 0, isAmidBreaks: false };
+        return {
+          origin,
+          queue,
+          rows,
+          isAlone: false,
+          start: 0,
+          isAmidBreaks: false,
+          mayResend: false,
+        };
     }
   }
   return undefined;

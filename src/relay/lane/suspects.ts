@@ -90,8 +90,12 @@ export class Suspects {
     return this.#entryOf(row).breaks >= (isProbe ? PROBE_ALONE_AFTER : ALONE_AFTER);
   }
 
+  isMarked(row: Row): boolean {
+    return this.#marks.size > 0 && this.#marks.has(row);
+  }
+
   lacksMark(row: Row): boolean {
-    return (this.#marksLeft > 0 || this.#entryOf(row).breaks > 0) && !this.#marks.has(row);
+    return (this.#marksLeft > 0 || this.#entryOf(row).breaks > 0) && !this.isMarked(row);
   }
 
   mark(row: Row, isAlone: boolean): Promise<void> {
@@ -102,7 +106,7 @@ export class Suspects {
   }
 
   unmark(row: Row): void {
-    if (this.#marks.size === 0 || !this.#marks.has(row)) return;
+    if (!this.isMarked(row)) return;
     this.#set(row, this.#marks.get(row));
     this.#marks.delete(row);
   }
@@ -148,7 +152,7 @@ export class Suspects {
   async #load(concurrency: number): Promise<void> {
     const { connection, rows } = this.#store!;
     const working = workingOn(this.#lane);
-    // Read first: all owners use one token, so a store may report the crashed owner's lease as won.
+    // Read first: all owners use one token, so `acquire` need not tell of a crashed owner's lease.
     const found = await rows.leases([working, suspectsOf(this.#lane)]);
     await connection.acquire([working], WORKING_TOKEN, STORED_MS);
     const lease = found.find(({ lane }) => lane.name !== working.name);
