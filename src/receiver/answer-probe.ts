@@ -52,7 +52,7 @@ async function refusalOf(
   abort: LazyAbort,
 ): Promise<ProbeAnswer["refusal"]> {
   const source = request.headers.get("ce-source") ?? sender;
-  const timer = setTimeout(() => abort.timeOut(BODY_WAIT_MS), BODY_WAIT_MS);
+  const timer = abort.timeOutIn(BODY_WAIT_MS);
   try {
     checkSender(door, sender, source);
     await readBody(request, BODY_BYTES, abort);

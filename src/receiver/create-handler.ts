@@ -25,7 +25,7 @@ export function createHandler(
   const logRefusal = refusalLog(setup.logger, { service: setup.service, lane: route.name });
 
   async function answer(request: Incoming, abort: LazyAbort): Promise<Problem | undefined> {
-    const timer = setTimeout(() => abort.timeOut(timeout), timeout);
+    const timer = abort.timeOutIn(timeout);
     try {
       await receiver.receive(await admit(door, request, abort), abort);
     } catch (error) {

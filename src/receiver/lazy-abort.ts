@@ -19,7 +19,11 @@ export class LazyAbort {
     this.onAbort?.();
   }
 
-  timeOut(ms: number): void {
-    this.abort(new DOMException(`The timeout of ${ms} ms has passed.`, "TimeoutError"));
+  /** Aborts after `ms`, right after calling `before`, unless the timer is cleared. */
+  timeOutIn(ms: number, before?: () => void): NodeJS.Timeout {
+    return setTimeout(() => {
+      before?.();
+      this.abort(new DOMException(`The timeout of ${ms} ms has passed.`, "TimeoutError"));
+    }, ms);
   }
 }

@@ -27,10 +27,9 @@ export class HandlerCouriers {
         new Promise((resolve) => {
           const abort = new LazyAbort();
           // As over HTTP, the handler runs on, and the inbox absorbs its next delivery if it succeeds.
-          const timer = setTimeout(() => {
-            resolve([{ kind: "failed", error: `No answer within the timeout of ${timeout} ms.` }]);
-            abort.timeOut(timeout);
-          }, timeout);
+          const timer = abort.timeOutIn(timeout, () =>
+            resolve([{ kind: "failed", error: `No answer within the timeout of ${timeout} ms.` }]),
+          );
           const slot = open.add(() => {
             clearTimeout(timer);
             resolve(STOPPED);
