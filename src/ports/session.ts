@@ -11,7 +11,11 @@ import type { FollowUp } from "./store.js";
 export interface Session {
   /** Whether all relays share one write lock, so that what delays a renewal delays a take-over too. */
   readonly hasOneWriter?: boolean;
-  /** Takes those of the lanes that nobody holds, for `ms`, which may be a hundred years. */
+  /**
+   * Takes those of the lanes that nobody holds, for `ms`, which may be a hundred years. A lease that
+   * `token` holds already keeps its end. Its lane may be given or not, so that a store can repeat a
+   * write whose answer was lost.
+   */
   acquire(lanes: readonly Lane[], token: string, ms: number): Promise<Lane[]>;
   /**
    * Makes leases end `ms` from now, and gives those that had not passed on. 0 frees them. A lease has

@@ -150,6 +150,12 @@ export function relayCases(createDatabase: CreateDatabase): Case[] {
         }
       });
 
+      test("a lease that its holder asks for again keeps its end", async () => {
+        const { store, relay } = await setUp(createDatabase);
+        await relay.acquire([jobs], "owner", 0);
+        expect(await heldIn(store, [jobs])).toEqual([jobs]);
+      });
+
       test("an outgoing and an incoming lane of one name have a lease each", async () => {
         const { relay } = await setUp(createDatabase);
         const incoming: Lane = { ...jobs, kind: "delivery" };
