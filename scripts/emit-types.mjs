@@ -9,11 +9,12 @@ import { SUBPATH_FILES } from "./subpath-files.mjs";
 const TSC = fileURLToPath(import.meta.resolve("typescript/bin/tsc"));
 const RELATIVE_IMPORT = /(?<=(?:from |import |import\()")\.[^"]+(?=\.js")/g;
 
-/** Checks the types, and writes to dist/ the declarations that a subpath leads to. */
+/** Writes to dist/ the declarations that a subpath leads to. `npm run typecheck` checks the types. */
 export async function emitTypes() {
   const all = mkdtempSync(join(tmpdir(), "twinbox-types-"));
   try {
-    const args = [TSC, "-p", "tsconfig.build.json", "--emitDeclarationOnly", "--outDir", all];
+    const flags = ["--emitDeclarationOnly", "--noCheck", "--outDir", all];
+    const args = [TSC, "-p", "tsconfig.build.json", ...flags];
     const [code] = await once(spawn(process.execPath, args, { stdio: "inherit" }), "exit");
     if (code !== 0) process.exitCode = 1;
 
