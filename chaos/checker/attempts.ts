@@ -5,6 +5,7 @@ import { byCopy, isBreak, isSuccess, isTimeOut } from "./requests.js";
 
 /** For how long past its time-out a copy that still runs costs no attempt. */
 const OVERTIME_MS = 30_000;
+const LONGEST_BACKOFF_MS = 1000;
 const CRASHES_BEFORE_ALONE = 2;
 const CRASHES_ALONE = 3;
 // Twice what the docs promise, for each fault that may have cost a relay its count.
@@ -61,11 +62,15 @@ export function* judgeAttempts(history: History): Iterable<Violation> {
     }
   }
 
+  const { broker, attempts, timeout } = history.rules;
+  // A broker that pushes retries by itself, until the message's attempts could have run out.
+  const pushedFor = broker === "pushing" ? attempts * (timeout + LONGEST_BACKOFF_MS) : 0;
   for (const [id, crashes] of groupBy(history.crashes, idOf)) {
     const { message, at } = crashes[0]!;
     const span = { from: at, to: crashes.at(-1)!.at };
     const crashed = `crashed its process ${crashes.length} times`;
-    if (crashes.length > MOST_CRASHES * Math.max(1, relayFaultsIn(history, span).length))
+    const counted = crashes.filter((crash) => crash.at >= at + pushedFor);
+    if (counted.length > MOST_CRASHES * Math.max(1, relayFaultsIn(history, span).length))
       yield broken(message, crashed);
     else if (!deaths.has(id) && !mayBeUndone(history, span))
       yield broken(message, `${crashed}, and became no dead letter`);
@@ -115,26 +120,27 @@ function deathsExplained(history: History, letter: DeadLetter, tries: Tries): nu
       overlaps(failure, life) &&
       (fated.some((run) => overlaps(run, failure)) || isOfAFault(failure)),
   );
-  const ofCrashes = diedOfCrashes(history, letter, failed, life) ? Infinity : 0;
+  const ofCrashes = deathsOfCrashes(history, letter, failed, life);
   return givenUp.length + Math.floor(caused.length / history.rules.attempts) + ofCrashes;
 }
 
-/** It takes two crashes among others, and three alone. A fault may be what broke the connection. */
-function diedOfCrashes(
+/** Each takes two crashes among others, and three alone. A fault may be what broke the connection. */
+function deathsOfCrashes(
   history: History,
   letter: DeadLetter,
   failed: Request[],
   life: Span,
-): boolean {
+): number {
   const own = history.crashes.filter(
     ({ message, at }) => message === letter.message && overlaps({ from: at, to: at }, life),
   );
-  if (own.length >= CRASHES_ALONE) return true;
+  const ofOwn = Math.floor(own.length / CRASHES_ALONE);
   const breaks = failed.filter((each) => isBreak(each) && faultsIn(history, each).length > 0);
-  if (breaks.length + own.length === 0) return false;
+  if (breaks.length + own.length === 0) return 0;
   const from = Math.min(...breaks.map((each) => each.from), ...own.map(({ at }) => at));
   const others = own.length + relayFaultsIn(history, { from, to: life.to }).length;
-  if (breaks.length + others < CRASHES_BEFORE_ALONE + CRASHES_ALONE) return false;
+  const most = Math.floor((breaks.length + others) / (CRASHES_BEFORE_ALONE + CRASHES_ALONE));
+  if (most <= ofOwn) return ofOwn;
   // This scan is for the rare message that has come so far.
   const neighbours = history.requests.filter(
     ({ route, message, to }) => route === letter.lane && message !== letter.message && to > from,
@@ -142,7 +148,7 @@ function diedOfCrashes(
   const alone = breaks.filter(
     (each) => !neighbours.some((other) => other.process === each.process && overlaps(other, each)),
   );
-  return alone.length + others >= CRASHES_ALONE;
+  return Math.min(most, Math.floor((alone.length + others) / CRASHES_ALONE));
 }
 
 function relayFaultsIn({ faults }: History, span: Span): Fault[] {

@@ -1,11 +1,13 @@
 import { describe, expect, test } from "vitest";
 import type { History } from "../../chaos/checker/history.js";
-import { effect, fault, job, letter, order, request, run, verdict } from "./histories.js";
+import { effect, fault, job, letter, order, request, RULES, run, verdict } from "./histories.js";
 
 const one = { orders: [order("t", 0, job())], effects: [effect("t.1", 900)] };
 const answered = (answer: number | string, at: number, more = {}) =>
   request(at, at + 5, { route: "job", message: "t.1", answer, ...more });
 const broke = (at: number) => answered("SocketError: other side closed", at);
+const crashesAt = (times: number[]) =>
+  times.map((at) => ({ ...effect("t.1", at), process: "receiver" }));
 
 describe("attempts", () => {
   const runs = [run("t.1", 100, 105, { attempt: 2 })];
@@ -77,11 +79,27 @@ describe("a death", () => {
   });
 
   test("must come to a message that crashes its process, after three crashes at least", () => {
-    const crashes = [10, 20, 30].map((at) => ({ ...effect("t.1", at), process: "receiver" }));
+    const crashes = crashesAt([10, 20, 30]);
     expect(verdict({ ...dead, crashes })).toEqual([]);
     expect(verdict({ ...dead, crashes: crashes.slice(1) })).toEqual(["attempts t.1"]);
     expect(verdict({ ...one, crashes })).toEqual(["attempts t.1"]);
     expect(verdict({ ...dead, crashes: Array(13).fill(crashes[0]) })).toEqual(["attempts t.1"]);
+  });
+
+  test("by crashes needs crashes of its own after a replay", () => {
+    const deadLetters = [letter("t.1", 500), letter("t.1", 800)];
+    const crashed = (...times: number[]) =>
+      verdict({ ...one, deadLetters, crashes: crashesAt(times) });
+    expect(crashed(10, 20, 30)).toEqual(["attempts t.1"]);
+    expect(crashed(10, 20, 30, 610, 620, 630)).toEqual([]);
+  });
+
+  test("by crashes may wait for a pushing broker, until the attempts could have run out", () => {
+    const pushed = { ...dead, rules: { ...RULES, broker: "pushing" as const } };
+    const early = Array<number>(20).fill(10);
+    expect(verdict({ ...pushed, crashes: crashesAt(early) })).toEqual([]);
+    const late = crashesAt([...early, ...Array<number>(13).fill(4010)]);
+    expect(verdict({ ...pushed, crashes: late })).toEqual(["attempts t.1"]);
   });
 
   test("of broken connections takes five, three of them alone", () => {
