@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { createServer, type RequestListener } from "node:http";
 import type { AddressInfo } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
 import { builtinIdentity, generateKeys, type Handler, type Logger, service } from "twinbox";
 import { toNodeHandler } from "twinbox/node";
 import { onTestFinished, vi } from "vitest";
@@ -73,9 +74,22 @@ export async function routeServer(port = 0) {
   return { ...server, mount };
 }
 
-/** Waits until `check` stops throwing. */
+const LONGEST_REST_MS = 500;
+
+/** Waits until `check` stops throwing. It asks less often as it waits, to leave the cores to what it waits for. */
 export function eventually<T>(check: () => T | Promise<T>, timeout = 90_000) {
-  return vi.waitFor(check, { timeout, interval: 10 });
+  const startedAt = performance.now();
+  async function checkOrRest() {
+    const askedAt = performance.now();
+    try {
+      return await check();
+    } catch (error) {
+      const now = performance.now();
+      await sleep(Math.min(now - askedAt + (now - startedAt) / 10, LONGEST_REST_MS));
+      throw error;
+    }
+  }
+  return vi.waitFor(checkOrRest, { timeout, interval: 10 });
 }
 
 /** A promise that the test resolves by hand. */
