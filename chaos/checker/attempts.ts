@@ -8,6 +8,7 @@ const OVERTIME_MS = 30_000;
 const LONGEST_BACKOFF_MS = 1000;
 const CRASHES_BEFORE_ALONE = 2;
 const CRASHES_ALONE = 3;
+const CRASHES_TO_DIE = CRASHES_BEFORE_ALONE + CRASHES_ALONE;
 // Twice what the docs promise, for each fault that may have cost a relay its count.
 const MOST_CRASHES = 12;
 /** The answers that a fault gives, or causes, with no handler run. */
@@ -134,12 +135,13 @@ function deathsOfCrashes(
   const own = history.crashes.filter(
     ({ message, at }) => message === letter.message && overlaps({ from: at, to: at }, life),
   );
-  const ofOwn = Math.floor(own.length / CRASHES_ALONE);
+  // Before its first death, others' crashes may have cast the suspicion.
+  const ofOwn = Math.floor((own.length + CRASHES_BEFORE_ALONE) / CRASHES_TO_DIE);
   const breaks = failed.filter((each) => isBreak(each) && faultsIn(history, each).length > 0);
   if (breaks.length + own.length === 0) return 0;
   const from = Math.min(...breaks.map((each) => each.from), ...own.map(({ at }) => at));
   const others = own.length + relayFaultsIn(history, { from, to: life.to }).length;
-  const most = Math.floor((breaks.length + others) / (CRASHES_BEFORE_ALONE + CRASHES_ALONE));
+  const most = Math.floor((breaks.length + others) / CRASHES_TO_DIE);
   if (most <= ofOwn) return ofOwn;
   // This scan is for the rare message that has come so far.
   const neighbours = history.requests.filter(

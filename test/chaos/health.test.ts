@@ -90,8 +90,8 @@ describe("a death", () => {
     const deadLetters = [letter("t.1", 500), letter("t.1", 800)];
     const crashed = (...times: number[]) =>
       verdict({ ...one, deadLetters, crashes: crashesAt(times) });
-    expect(crashed(10, 20, 30)).toEqual(["attempts t.1"]);
-    expect(crashed(10, 20, 30, 610, 620, 630)).toEqual([]);
+    expect(crashed(10, 20, 30, 40, 50, 60)).toEqual(["attempts t.1"]);
+    expect(crashed(10, 20, 30, 610, 620, 630, 640, 650)).toEqual([]);
   });
 
   test("by crashes may wait for a pushing broker, until the attempts could have run out", () => {
