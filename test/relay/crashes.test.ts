@@ -1,7 +1,10 @@
 import { type ChildProcess, spawn } from "node:child_process";
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
+import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { command } from "twinbox";
 import { expect, onTestFinished, test } from "vitest";
+import type { Attempt } from "../../src/telemetry/channels.js";
 import { onEachStore, sqliteDatabase, type TestDatabase } from "../support/databases.js";
 import { freePort } from "../support/free-port.js";
 import { jobSender, numbered, untilCounts } from "../support/job-sender.js";
@@ -9,6 +12,17 @@ import { scriptedReceiver } from "../support/scripted-receiver.js";
 import { eventually, keysOf, testService } from "../support/services.js";
 
 const PROGRAM = fileURLToPath(new URL("crashing-program.js", import.meta.url));
+
+/** Sends up to 20 times a second, until the function that it gives is called. */
+function keepSending(send: () => Promise<unknown>) {
+  let isSending = true;
+  const sending = (async () => {
+    for (; isSending; await sleep(50)) await send();
+  })();
+  const stop = () => ((isSending = false), sending);
+  onTestFinished(stop);
+  return stop;
+}
 
 /** A process that a supervisor restarts, and two lanes of steady traffic for it. */
 async function crashingShop(db: TestDatabase, attempts: number, lease?: string) {
@@ -37,12 +51,9 @@ async function crashingShop(db: TestDatabase, attempts: number, lease?: string) 
   start();
 
   async function untilOneIsDead() {
-    let sentAt = 0;
-    await eventually(async () => {
-      if (performance.now() - sentAt > 100)
-        await send("healthy").then(() => (sentAt = performance.now()));
-      expect(await shop.dead.count()).toBeGreaterThan(0);
-    }, 100_000);
+    const stop = keepSending(() => send("healthy"));
+    await eventually(async () => expect(await shop.dead.count()).toBeGreaterThan(0), 100_000);
+    await stop();
     await untilCounts(shop, 0, 1);
     return shop.dead.list();
   }
@@ -105,8 +116,10 @@ test("suspicion outlasts a drain(), so that drains alone find the message too", 
   );
   const flow = { concurrency: 1, retry: { minDelay: 50, maxDelay: 50 } };
   const { shop, send } = await jobSender(await sqliteDatabase(), receiver.url, flow);
-  await send("killer");
+  const [id] = await send("killer");
   await eventually(async () => {
+    // So it is first in each drain, as it is where drains are minutes apart.
+    await shop.messages.runNow({ id });
     await send("healthy");
     await shop.drain();
     expect(await shop.dead.list()).toMatchObject([{ data: "killer", error: killer.error }]);
@@ -123,13 +136,32 @@ test("a suspect gets no free resend, which would crash the next receiver behind 
   await shop.relay();
   await send(...numbered("early", 20));
   await untilCounts(shop);
+  let tries = 0;
+  const count = (attempt: unknown) => void (tries += +((attempt as Attempt).kind === "broken"));
+  subscribe("twinbox:attempt", count);
+  onTestFinished(() => void unsubscribe("twinbox:attempt", count));
   await send("killer");
-  await eventually(async () => {
-    await send(...numbered("healthy", 3));
-    expect(await shop.dead.list()).toMatchObject([killer]);
+  const stop = keepSending(() => send(...numbered("healthy", 3)));
+  await eventually(async () => expect(await shop.dead.list()).toMatchObject([{ data: "killer" }]));
+  await stop();
+  // Only the first try was sent twice.
+  expect(receiver.seen().filter((data) => data === "killer")).toHaveLength(tries + 1);
+});
+
+test("after a relay's crash, a message that is only marked keeps its free resend", async () => {
+  const [db, errors] = [await sqliteDatabase(), [] as unknown[]];
+  const receiver = await scriptedReceiver(async (_, response) => {
+    if (receiver.arrivals.length === 2) return response.destroy();
+    errors.push(...(await shop.messages.list()).flatMap(({ error }) => error ?? []));
+    return 204;
   });
-  // Two that cast suspicion, the first one's resend, and three alone.
-  expect(receiver.seen().filter((data) => data === "killer")).toHaveLength(6);
+  const { shop, send } = await jobSender(db, receiver.url, { concurrency: 1 });
+  const lane = { service: "shop", name: "working job", kind: "command" } as const;
+  await db.open().rows.note({ lane, token: "working" }, 60_000);
+  await send("first", "reset");
+  await shop.relay();
+  await untilCounts(shop);
+  expect([receiver.seen(), errors]).toEqual([["first", "reset", "reset"], []]);
 });
 
 test("crashes that an earlier relay stored still count", async () => {

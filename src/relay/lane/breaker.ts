@@ -102,11 +102,6 @@ export class Breaker {
     return this.#run.some((each) => each.isBroken && each !== this.#refusals.peek(row.id));
   }
 
-  /** Whether a request has been handled since this message's last unclear answer, if it had one. */
-  hasHandledSince(row: Row): boolean {
-    return this.#latestHandled > (this.#refusals.peek(row.id)?.last ?? -1);
-  }
-
   /** Notes a request's start, and gives its number. */
   start(now: number): number {
     if (this.#isSlowed) {

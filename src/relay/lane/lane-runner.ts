@@ -336,7 +336,7 @@ export class LaneRunner {
     job.isAmidBreaks = isProbe && !breaker.isDown && breaker.breaksOthers(job.rows[0]!);
     job.start = breaker.start(now);
     // Behind a balancer, a suspect's resend would crash a second receiver, and count for nothing.
-    job.mayResend = !this.suspects.isMarked(job.rows[0]!);
+    job.mayResend = !this.suspects.isSuspect(job.rows[0]!);
     this.#inFlight.add(job);
     this.#gate.count(1);
     this.limits.pacer.spend(now, job.rows.length);

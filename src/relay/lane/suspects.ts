@@ -1,7 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { isRecord, parseJson } from "../../message/json.js";
 import type { Lane, Lease, Row } from "../../contracts/lane.js";
-import { suspectsOf, WORKING_TOKEN, workingOn } from "../../contracts/lease-names.js";
+import { PAUSE_MS, suspectsOf, WORKING_TOKEN, workingOn } from "../../contracts/lease-names.js";
 import type { Rows } from "../../ports/rows.js";
 import type { Session } from "../../ports/session.js";
 
@@ -16,7 +16,7 @@ const STORED_MS = 7 * 86_400_000;
 const REMEMBERED_MS = 86_400_000;
 // A lease's token holds 100 KiB.
 const MOST_BYTES = 90_000;
-const BYTES_PER_ENTRY = 100;
+const BYTES_PER_ENTRY = 120;
 
 interface Entry {
   /** Its requests that ended with no answer. */
@@ -26,6 +26,11 @@ interface Entry {
   /** When the receiver first said that a copy was still running. Times are since the epoch. */
   readonly runningSince?: number | undefined;
   readonly changedAt: number;
+}
+
+interface StoredEntry extends Entry {
+  /** Set while no request has been handled since its last break. */
+  readonly isUnrefuted?: true | undefined;
 }
 
 const INNOCENT: Entry = { breaks: 0, crashes: 0, changedAt: 0 };
@@ -52,6 +57,8 @@ export class Suspects {
   });
   /** The marked rows, each with the entry that it had before. */
   readonly #marks = new Map<Row, Entry | undefined>();
+  /** By id, the start of each message's last break, until a later request is handled. It outlasts a `drain()`. */
+  readonly #unrefuted = new Map<string, number>();
   #marksLeft = 0;
   #isLoaded: boolean;
   #isChanged = false;
@@ -90,12 +97,13 @@ export class Suspects {
     return this.#entryOf(row).breaks >= (isProbe ? PROBE_ALONE_AFTER : ALONE_AFTER);
   }
 
-  isMarked(row: Row): boolean {
-    return this.#marks.size > 0 && this.#marks.has(row);
+  /** Of a row that is about to start: whether it has met a crash, apart from its own mark. */
+  isSuspect(row: Row): boolean {
+    return this.#marks.size > 0 && (this.#marks.get(row)?.breaks ?? 0) > 0;
   }
 
   lacksMark(row: Row): boolean {
-    return (this.#marksLeft > 0 || this.#entryOf(row).breaks > 0) && !this.isMarked(row);
+    return (this.#marksLeft > 0 || this.#entryOf(row).breaks > 0) && !this.#marks.has(row);
   }
 
   mark(row: Row, isAlone: boolean): Promise<void> {
@@ -106,7 +114,7 @@ export class Suspects {
   }
 
   unmark(row: Row): void {
-    if (!this.isMarked(row)) return;
+    if (this.#marks.size === 0 || !this.#marks.has(row)) return;
     this.#set(row, this.#marks.get(row));
     this.#marks.delete(row);
   }
@@ -121,6 +129,23 @@ export class Suspects {
     const crashes = entry.crashes + (isProof || entry.crashes < ALONE_AFTER ? 1 : 0);
     this.#set(row, { ...entry, breaks: entry.breaks + 1, crashes, changedAt: Date.now() });
     return Math.max(0, entry.breaks + 1 - PROBE_ALONE_AFTER);
+  }
+
+  /** False while its last break may have been of a balancer with nothing behind it. */
+  hasHandledSince({ id }: Row): boolean {
+    return !this.#unrefuted.has(id);
+  }
+
+  /** `start` is the request's number, from the breaker. */
+  noteBroken({ id }: Row, start: number): void {
+    this.#unrefuted.set(id, start);
+    this.#isChanged = true;
+  }
+
+  noteHandled(start: number): void {
+    if (this.#unrefuted.size === 0) return;
+    for (const [id, brokeAt] of this.#unrefuted) if (brokeAt < start) this.#unrefuted.delete(id);
+    this.#isChanged = true;
   }
 
   /** For how many milliseconds the receiver has been saying that a copy still runs. */
@@ -154,7 +179,8 @@ export class Suspects {
     const working = workingOn(this.#lane);
     // Read first: all owners use one token, so `acquire` need not tell of a crashed owner's lease.
     const found = await rows.leases([working, suspectsOf(this.#lane)]);
-    await connection.acquire([working], WORKING_TOKEN, STORED_MS);
+    // Nothing renews it, and a relay may run for years.
+    await connection.acquire([working], WORKING_TOKEN, PAUSE_MS);
     const lease = found.find(({ lane }) => lane.name !== working.name);
     if (found.some(({ lane }) => lane.name === working.name))
       this.#marksLeft = concurrency + MARKED_BEYOND_CONCURRENCY;
@@ -163,6 +189,7 @@ export class Suspects {
       if (!isRecord(entry) || !(Number(entry.changedAt) > Date.now() - REMEMBERED_MS)) continue;
       // Some releases count only the crashes.
       const { crashes, breaks = 0, runningSince, changedAt } = entry as unknown as Entry;
+      if (entry.isUnrefuted) this.#unrefuted.set(id, -1);
       this.#entries.set(id, {
         crashes,
         breaks: Math.max(breaks, crashes),
@@ -175,7 +202,11 @@ export class Suspects {
   async #write(): Promise<void> {
     if (!this.#store || !this.#isChanged) return;
     this.#isChanged = false;
-    const token = JSON.stringify(Object.fromEntries(this.#entries));
+    const stored = [...this.#entries].map(([id, entry]): [string, StoredEntry] => [
+      id,
+      { ...entry, isUnrefuted: this.#unrefuted.has(id) || undefined },
+    ]);
+    const token = JSON.stringify(Object.fromEntries(stored));
     // Without marks a crash counts for nothing, which is better than a lane that waits for them.
     await this.#store.rows
       .note({ lane: suspectsOf(this.#lane), token }, this.#entries.size > 0 ? STORED_MS : 0)
