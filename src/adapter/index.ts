@@ -27,6 +27,7 @@ export {
   storeBusy,
 } from "../contracts/store-errors.js";
 export { inTime, within } from "../contracts/time-limit.js";
+export { upToBytes } from "../contracts/up-to-bytes.js";
 export type { ChangeScans, Writes, Written } from "../stores/kit/changed-keys.js";
 export type { Head } from "../stores/kit/heads.js";
 export { lend, unlend } from "../stores/kit/lend.js";

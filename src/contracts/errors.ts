@@ -75,3 +75,8 @@ export function describeError(error: unknown): string {
 function clip(text: string, length: number): string {
   return (text.length > length ? `${text.slice(0, length)}…` : text).toWellFormed();
 }
+
+/** By property, since the error may be of a driver, or of another copy of the package. */
+export function codeOf(error: unknown): unknown {
+  return (error as { code?: unknown } | undefined)?.code;
+}

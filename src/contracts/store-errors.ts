@@ -1,10 +1,18 @@
 import { TwinboxError } from "./errors.js";
 
-export function notInTransaction(found: string): TwinboxError {
+const SQL_FIX =
+  "Pass the tx of service.transaction() or of your ORM's transaction, or the connection that ran BEGIN.";
+
+export function notInTransaction(
+  found: string,
+  fix: string = SQL_FIX,
+  cause?: Error,
+): TwinboxError {
   return new TwinboxError(
     "NOT_IN_TRANSACTION",
     `The message was given ${found}, so it would not commit together with your data. Nothing was ` +
-      `written. Pass the tx of service.transaction() or of your ORM's transaction, or the connection that ran BEGIN.`,
+      `written. ${fix}`,
+    cause && { cause },
   );
 }
 

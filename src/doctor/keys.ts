@@ -1,11 +1,11 @@
-import { describeError } from "../contracts/errors.js";
+import { codeOf, describeError } from "../contracts/errors.js";
 import { builtinIdentity } from "../identity/builtin-identity.js";
 import { generateKeys } from "../identity/keys.js";
 import type { Finding } from "../ports/diagnosis.js";
 import type { Credentials } from "../ports/identity.js";
 import type { Wiring } from "../service/wiring.js";
 import { comesAsRequest, posts } from "./in-process.js";
-import { codeOf, type Visit } from "./patient.js";
+import { type Visit } from "./patient.js";
 
 const bound = new WeakMap<Wiring, Credentials>();
 

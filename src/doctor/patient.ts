@@ -23,8 +23,3 @@ export interface Visit extends Patient {
 export function peerNamed({ peers, wiring }: Visit, name: string): Wiring | undefined {
   return name === wiring.service ? wiring : peers.find(({ service }) => service === name);
 }
-
-/** By property, since the config may have loaded another copy of the package. */
-export function codeOf(error: unknown): unknown {
-  return (error as { code?: unknown } | undefined)?.code;
-}

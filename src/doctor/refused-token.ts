@@ -1,10 +1,10 @@
 import { decodeJwt, decodeProtectedHeader, type JWTPayload } from "jose";
 import ms from "ms";
-import { describeError } from "../contracts/errors.js";
+import { codeOf, describeError } from "../contracts/errors.js";
 import type { Finding } from "../ports/diagnosis.js";
 import type { Wiring } from "../service/wiring.js";
 import { credentialsOf } from "./keys.js";
-import { codeOf, peerNamed, type Visit } from "./patient.js";
+import { peerNamed, type Visit } from "./patient.js";
 import { checksType, type Heard, type Probe, sendBareProbe } from "./probe.js";
 
 const CLOCK_TOLERANCE_MS = 30_000;

@@ -1,8 +1,7 @@
 import { carriedBy, type Route } from "../contracts/declarations.js";
-import { describeError, show } from "../contracts/errors.js";
+import { codeOf, describeError, show } from "../contracts/errors.js";
 import type { ProbeAnswer } from "../message/probe.js";
 import type { Finding } from "../ports/diagnosis.js";
-import { codeOf } from "./patient.js";
 import type { Heard } from "./probe.js";
 
 export interface Target {

@@ -79,10 +79,6 @@ export function hasMethods(value: unknown, ...names: string[]): boolean {
   return names.every((name) => typeof (value as Record<string, unknown>)?.[name] === "function");
 }
 
-export function codeOf(error: unknown): unknown {
-  return (error as { code?: unknown } | undefined)?.code;
-}
-
 export function endedTransaction(): TwinboxError {
   return notInTransaction("a transaction that has ended");
 }

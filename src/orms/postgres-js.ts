@@ -1,4 +1,5 @@
-import { codeOf, endedTransaction, hasMethods, type Orm } from "./orm.js";
+import { codeOf } from "../contracts/errors.js";
+import { endedTransaction, hasMethods, type Orm } from "./orm.js";
 
 interface Query extends Promise<(Buffer | null)[][]> {
   raw(): Query;

@@ -1,13 +1,7 @@
 import { LONGEST_WAIT } from "../contracts/duration.js";
-import {
-  codeOf,
-  endedTransaction,
-  type Execute,
-  hasMethods,
-  type Orm,
-  unknownInternals,
-} from "./orm.js";
-import { followFailures, type Requesting } from "./prisma-failures.js";
+import { codeOf } from "../contracts/errors.js";
+import { endedTransaction, type Execute, hasMethods, type Orm, unknownInternals } from "./orm.js";
+import { checkFollowed, followFailures, type Requesting } from "./prisma-failures.js";
 import { LEVELS } from "./prisma.js";
 
 /** Prisma 6 and 7, whose package is @prisma/client. Members with an underscore are not public. */
@@ -58,7 +52,12 @@ export const prismaClient: Orm<PrismaClient, PrismaClient> = {
           // Such a write takes several statements, which must not mix with another's.
           await Promise.allSettled(earlier);
           const stop = follow(afterFailure);
-          return work(run).finally(stop);
+          const checked: Execute = async (...statement) => {
+            const answer = await run(...statement);
+            checkFollowed(tx._engine, idOf(tx));
+            return answer;
+          };
+          return work(checked).finally(stop);
         }),
     };
   },

@@ -13,7 +13,8 @@ interface Options {
 
 interface Followed {
   readonly statement: string;
-  last: Promise<unknown>;
+  /** Unset until a request of the transaction has come. */
+  last?: Promise<unknown>;
 }
 
 interface Watch {
@@ -33,10 +34,16 @@ export function followFailures(engine: Requesting, id: string, statement: string
   if (!hasMethods(engine, ...METHODS)) throw unknownInternals("Prisma");
   const watch = watches.get(engine) ?? watchOn(engine);
   if (watch.followed.has(id)) return () => {};
-  watch.followed.set(id, { statement, last: Promise.resolve() });
+  watch.followed.set(id, { statement });
   return () => {
     if (watch.followed.delete(id) && watch.followed.size === 0) watch.release();
   };
+}
+
+/** Call it after a statement of a followed transaction. If that went unseen, so would a failure. */
+export function checkFollowed(engine: Requesting, id: string): void {
+  const followed = watches.get(engine)?.followed.get(id);
+  if (followed && !followed.last) throw unknownInternals("Prisma");
 }
 
 function watchOn(engine: Requesting): Watch {
@@ -52,7 +59,7 @@ function watchOn(engine: Requesting): Watch {
       if (!turns) return original(query, options);
       const follow = (): unknown =>
         followed.has(id) && request(rawQuery(turns.statement), { interactiveTransaction });
-      const answer = turns.last.then(() => original(query, options));
+      const answer = Promise.resolve(turns.last).then(() => original(query, options));
       const hasFailed = (all: unknown): boolean =>
         Array.isArray(all) && all.some((each) => each instanceof Error);
       turns.last = answer.then((all) => hasFailed(all) && follow(), follow).catch(() => {});

@@ -1,8 +1,8 @@
+import { codeOf } from "../contracts/errors.js";
 import { notInTransaction } from "../contracts/store-errors.js";
 import type { Isolation } from "../ports/store.js";
 import {
   type Aborting,
-  codeOf,
   endedTransaction,
   type Execute,
   hasMethods,

@@ -58,6 +58,17 @@ describe.skipIf(!findServer("MySQL") && !process.env.CI)("on MySQL", () => {
     }
   }
 
+  test("Prisma is refused if its statements pass twinbox unseen, as a failure then would", async () => {
+    const { own, shop, stored } = await setUp(prisma, await emptied(), (own) => own.plain());
+    const work = own.transaction(async (tx) => {
+      await own.insert(tx, "alone");
+      const unused = { request() {}, requestBatch() {}, transaction() {} };
+      await shop.send(Object.create(tx as object, { _engine: { value: unused } }), job, 1);
+    });
+    await expect(work).rejects.toMatchObject({ code: "UNSUPPORTED" });
+    expect(await stored()).toEqual(NOTHING);
+  });
+
   describe.each([drizzle, kysely, knex, typeorm, prisma])("$name", (tool) => {
     joining(tool, emptied);
     giving(tool, emptied, { canStopCommit: false });

@@ -1,4 +1,4 @@
-import type { Connection } from "mysql2";
+import type { Connection, Query } from "mysql2";
 import type { PoolConnection } from "mysql2/promise";
 import { expect, test } from "vitest";
 import {
@@ -198,6 +198,20 @@ onEachMysql((createDatabase) => {
     await cancelling.rollback();
     expect(await removal).toMatchObject({ count: 1 });
     expect(await db.sql("select 1 from twinbox_replace_keys")).toEqual([]);
+  });
+
+  test("a send is refused if the driver reads each statement's text as it is queued", async () => {
+    const { shop, begin, stored } = await setUp();
+    const tx = await begin();
+    const driver = tx.connection as unknown as { query(...args: unknown[]): object };
+    const query = driver.query.bind(driver);
+    driver.query = (...args) => {
+      const command = query(...args) as Query;
+      return { on: command.on.bind(command) };
+    };
+    await expect(shop.send(tx, job, "a")).rejects.toMatchObject({ code: "UNSUPPORTED" });
+    await tx.commit();
+    expect(await stored()).toEqual([]);
   });
 
   test("a cancel removes the record of a row that was deleted by hand", async () => {

@@ -12,7 +12,7 @@ import {
 } from "../../src/conformance/store/fixture.js";
 import { fairness } from "../groups/fairness.js";
 import { batchOf, connectTo, jobs } from "../support/mongodb-checks.js";
-import { mysqlStore, onEachMysql } from "../support/mysql-database.js";
+import { mysqlPool, mysqlStore, onEachMysql } from "../support/mysql-database.js";
 import { add, job, mysqlShop } from "../support/mysql-shop.js";
 import { eventually, latch } from "../support/services.js";
 import { tcpProxy } from "../support/tcp-proxy.js";
@@ -199,6 +199,17 @@ onEachMysql((createDatabase) => {
       proxy.reset();
     },
   );
+
+  test("a database that takes 11 s to wake is awaited for the pool's connectTimeout", async () => {
+    const db = await createDatabase();
+    await db.open().migrate();
+    const proxy = await tcpProxy(db.address);
+    const store = mysqlStore(mysqlPool(proxy.address, { connectTimeout: 60_000 }));
+    proxy.fallAsleep(11_000);
+    const handling = store.inbox.once(key, async () => {}, patience());
+    const [session, turn] = await Promise.all([connectTo(store), handling]);
+    expect([await session.ready([jobs]), turn]).toEqual([[], "taken"]);
+  });
 
   test("a connection that turns out read-only is dropped", async () => {
     const db = await createDatabase();

@@ -259,6 +259,8 @@ describe.skipIf(!hasSpannerEmulator)("on Spanner's emulator", () => {
 
       const [tx] = await database.getTransaction();
       await expect(write(tx)).rejects.toThrow(/tx\.begin\(\)/);
+      const lackingField = Object.create(tx, { _useInRunner: { value: undefined } });
+      await expect(write(lackingField)).rejects.toThrow(/tx\.begin\(\)/);
       await tx.begin();
       await write(tx);
       await tx.commit();

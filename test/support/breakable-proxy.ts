@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
 
 export type BreakableProxy = Awaited<ReturnType<typeof startBreakableProxy>>;
 
@@ -9,6 +10,7 @@ export async function startBreakableProxy(target: () => number | undefined) {
   const upstreams = new WeakSet<Socket>();
   const silent = new WeakSet<Socket>();
   let refusals = 0;
+  let awake: Promise<void> | undefined;
 
   function join(from: Socket, to: Socket) {
     sockets.add(from);
@@ -27,7 +29,8 @@ export async function startBreakableProxy(target: () => number | undefined) {
     }
   }
 
-  const server = createServer({ allowHalfOpen: true, noDelay: true }, (client) => {
+  const server = createServer({ allowHalfOpen: true, noDelay: true }, async (client) => {
+    if (awake) await awake;
     const port = refusals > 0 ? undefined : target();
     if (port === undefined) return void client.on("error", () => {}).resetAndDestroy();
     const upstream = connect({ port, host: "127.0.0.1", noDelay: true });
@@ -51,6 +54,8 @@ export async function startBreakableProxy(target: () => number | undefined) {
       reset();
       return () => void refusals--;
     },
+    /** Holds back new connections for `ms` from now. */
+    fallAsleep: (ms: number) => void (awake = sleep(ms)),
     close() {
       server.close();
       for (const socket of sockets) socket.destroy();

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { codeOf } from "../../contracts/errors.js";
 import { laneKeyIn } from "../../contracts/lane.js";
 import type { Message } from "../../message/message.js";
 import { recordKeyOf, type SendKey } from "../../message/send-key.js";
@@ -6,7 +7,7 @@ import type { Standing } from "../../ports/inbox.js";
 import type { LastFailure } from "../../ports/rows.js";
 import { hashOf } from "../kit/inbox-keys.js";
 import { announce } from "../kit/wake-ups.js";
-import { type Calls, codeOf, DUPLICATE_KEY } from "./calls.js";
+import { type Calls, DUPLICATE_KEY } from "./calls.js";
 import type { InboxRecord } from "./claims.js";
 import { buryAndFollow } from "./follow-up.js";
 import { BOXES, INBOX, UNSETTLED } from "./schema.js";

@@ -165,10 +165,6 @@ export function noAnswer(ms: number): Error {
   return new Error(`MongoDB did not answer within ${ms} ms.`);
 }
 
-export function codeOf(error: unknown): unknown {
-  return (error as { code?: unknown } | undefined)?.code;
-}
-
 /** In a pipeline, text that starts with "$" would otherwise be read as a field's path. */
 export function literal(value: unknown): object {
   return { $literal: value };

@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
+import { codeOf } from "../../contracts/errors.js";
 import { inTime } from "../../contracts/time-limit.js";
 import type { Inbox, InboxKey, Turn } from "../../ports/inbox.js";
 import {
   type Calls,
-  codeOf,
   DUPLICATE_KEY,
   FAILED_VALIDATION,
   fromNow,

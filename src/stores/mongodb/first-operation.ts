@@ -1,5 +1,5 @@
+import { codeOf } from "../../contracts/errors.js";
 import { retrying } from "../../contracts/retrying.js";
-import { codeOf } from "./calls.js";
 import type { Session } from "./mongodb-types.js";
 
 export const NO_SUCH_TRANSACTION = 251;

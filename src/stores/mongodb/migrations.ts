@@ -1,7 +1,7 @@
 import { types } from "node:util";
-import { TwinboxError } from "../../contracts/errors.js";
+import { codeOf, TwinboxError } from "../../contracts/errors.js";
 import { checkVersion, notMigrated } from "../../contracts/store-errors.js";
-import { type Calls, codeOf } from "./calls.js";
+import { type Calls } from "./calls.js";
 import { type Layout, LAYOUTS, STATE, VERSION } from "./schema.js";
 
 const NAMESPACE_NOT_FOUND = 26;

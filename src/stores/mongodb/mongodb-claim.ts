@@ -1,7 +1,8 @@
+import { codeOf } from "../../contracts/errors.js";
 import type { Lane } from "../../contracts/lane.js";
 import type { PassedOver, Session } from "../../ports/session.js";
 import { oneByOne, passedOver, settlingApart } from "../kit/passed-over.js";
-import { type Calls, codeOf } from "./calls.js";
+import { type Calls } from "./calls.js";
 import { collectionMessages } from "./collection-messages.js";
 import type { Fence } from "./messages.js";
 import { underLease } from "./mongodb-leases.js";

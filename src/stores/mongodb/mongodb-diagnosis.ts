@@ -1,8 +1,8 @@
-import { describeError } from "../../contracts/errors.js";
+import { codeOf, describeError } from "../../contracts/errors.js";
 import { groupBy } from "../../contracts/group-by.js";
 import type { Examination, Finding } from "../../ports/diagnosis.js";
 import { versionFinding } from "../kit/table-findings.js";
-import { Calls, codeOf } from "./calls.js";
+import { Calls } from "./calls.js";
 import { indexesOf, versionOf } from "./migrations.js";
 import { type Layout, LAYOUTS, VERSION } from "./schema.js";
 

@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
+import { codeOf } from "../../contracts/errors.js";
 import { storeBusy } from "../../contracts/store-errors.js";
 import type { Inbox, Turn } from "../../ports/inbox.js";
-import { type Calls, codeOf, DUPLICATE_KEY } from "./calls.js";
+import { type Calls, DUPLICATE_KEY } from "./calls.js";
 import { claims, take } from "./claims.js";
 import type { Session } from "./mongodb-types.js";
 import { inTransaction } from "./transaction.js";

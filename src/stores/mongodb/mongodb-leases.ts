@@ -1,10 +1,9 @@
 import { type Lane, laneKey, type Lease } from "../../contracts/lane.js";
+import { LEASE_STALL_MS } from "../kit/time-limits.js";
 import { type Calls, fromNow, literal } from "./calls.js";
 import type { Fence } from "./messages.js";
 import { LEASES } from "./schema.js";
 
-// Short, so that a stalled socket is replaced while the lease still lasts.
-const LEASE_STALL_MS = 3000;
 // The least time that a write under a lease is given.
 const FENCE_MS = 2000;
 

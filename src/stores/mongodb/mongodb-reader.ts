@@ -1,4 +1,5 @@
 import type { Lane, Row } from "../../contracts/lane.js";
+import { upToBytes } from "../../contracts/up-to-bytes.js";
 import type { Page, ReadRequest } from "../../ports/session.js";
 import type { Writes } from "../kit/changed-keys.js";
 import type { Head } from "../kit/heads.js";
@@ -55,7 +56,7 @@ export async function readLane(
             }),
             messages.nextDue(lane, now + 1),
           ]);
-    const chosen = fitting(found, bytes);
+    const chosen = upToBytes(found, bytes);
     const last = chosen.at(-1);
     return {
       rows: (await rowsOf(chosen)).filter((row) => row !== undefined),
@@ -80,7 +81,7 @@ export async function readLane(
       return isYoung(head.dueAt) || isYoung(head.createdAt) ? "young" : head;
     });
     const ready = judged.filter((head) => typeof head === "object");
-    const chosen = fitting(ready.slice(0, limit), bytes);
+    const chosen = upToBytes(ready.slice(0, limit), bytes);
     const rows = (await rowsOf(chosen)).map((row) => row ?? ("blocked" as const));
     let next = 0;
     return judged.map((head, index) => ({
@@ -105,10 +106,4 @@ export async function readLane(
   // of a message that has gone out. A write that changes nothing still waits for the journal.
   if (kind === "standalone" && page.rows.length > 0) await calls.remove(LEASES, { _id: "" });
   return page;
-}
-
-/** The first messages, up to the one that reaches `bytes`. */
-function fitting(messages: readonly StoredMessage[], bytes: number): StoredMessage[] {
-  let sum = 0;
-  return messages.filter(({ size }) => (sum += size) - size < bytes);
 }

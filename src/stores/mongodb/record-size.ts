@@ -1,5 +1,4 @@
-import { TwinboxError } from "../../contracts/errors.js";
-import { codeOf } from "./calls.js";
+import { codeOf, TwinboxError } from "../../contracts/errors.js";
 
 export const RECORD_BYTES: number = 16 * 1024 * 1024;
 

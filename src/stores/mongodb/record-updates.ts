@@ -1,4 +1,5 @@
-import { type Calls, codeOf, FAILED_VALIDATION, type Statement } from "./calls.js";
+import { codeOf } from "../../contracts/errors.js";
+import { type Calls, FAILED_VALIDATION, type Statement } from "./calls.js";
 import { BY_ID, FIELD, MARKS, MESSAGES } from "./record-format.js";
 import { CARRIERS } from "./schema.js";
 

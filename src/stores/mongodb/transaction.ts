@@ -1,7 +1,7 @@
-import { TwinboxError } from "../../contracts/errors.js";
+import { codeOf, TwinboxError } from "../../contracts/errors.js";
 import { retrying } from "../../contracts/retrying.js";
 import { inTime } from "../../contracts/time-limit.js";
-import { type Calls, codeOf, ignore, MAJORITY, PATIENT_MS, STALL_MS } from "./calls.js";
+import { type Calls, ignore, MAJORITY, PATIENT_MS, STALL_MS } from "./calls.js";
 import { NO_SUCH_TRANSACTION } from "./first-operation.js";
 import type { Session } from "./mongodb-types.js";
 import { BOXES } from "./schema.js";

@@ -1,9 +1,10 @@
 import { setImmediate } from "node:timers/promises";
-import { show, TwinboxError } from "../../contracts/errors.js";
+import { codeOf, show, type TwinboxError } from "../../contracts/errors.js";
 import { type Lane, laneKey } from "../../contracts/lane.js";
+import { notInTransaction } from "../../contracts/store-errors.js";
 import type { Batch, Store } from "../../ports/store.js";
 import { announce } from "../kit/wake-ups.js";
-import { type Calls, codeOf, fromNow, ignore, type Statement } from "./calls.js";
+import { type Calls, fromNow, ignore, type Statement } from "./calls.js";
 import { besideFirstOperation } from "./first-operation.js";
 import type { Fields, Session } from "./mongodb-types.js";
 import { BOXES } from "./schema.js";
@@ -145,10 +146,6 @@ function explained(error: Error, session: Session): Error {
 }
 
 function refusal(found: string, cause?: Error): TwinboxError {
-  return new TwinboxError(
-    "NOT_IN_TRANSACTION",
-    `The message was given ${found}, so it would not commit together with your data. Nothing was ` +
-      `written. Pass the tx of service.transaction(), or a ClientSession inside withTransaction().`,
-    cause && { cause },
-  );
+  const fix = "Pass the tx of service.transaction(), or a ClientSession inside withTransaction().";
+  return notInTransaction(found, fix, cause);
 }

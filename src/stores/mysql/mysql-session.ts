@@ -1,4 +1,5 @@
 import type { Session } from "../../ports/session.js";
+import { LEASE_STALL_MS } from "../kit/time-limits.js";
 import { watchAnnouncements } from "../kit/wake-ups.js";
 import type { Dialect } from "../sql/dialect.js";
 import { sqlLeases } from "../sql/sql-leases.js";
@@ -13,8 +14,6 @@ import { ownPool } from "./own-pool.js";
 import { addressOf } from "./statements.js";
 
 const WORK_CONNECTIONS = 3;
-// Short, so that a stalled socket is replaced while the lease still lasts.
-const LEASE_STALL_MS = 3000;
 
 /** The server tells nobody of a commit, so only those of this process give hints. */
 export async function mysqlSession(model: Pool, dialect: Dialect, keep: number): Promise<Session> {

@@ -22,6 +22,7 @@ export interface Settings {
   readonly socketPath?: string | undefined;
   readonly database?: string | undefined;
   readonly clientFlags: number;
+  readonly connectTimeout: number;
   readonly pipelining?: number;
 }
 

@@ -65,6 +65,6 @@ export function onceOn(pool: Pool): Inbox<Connection>["once"] {
         },
         { isolation, timeout: STALL_MS, limit },
       );
-    return retryingConflicts(attempt, signal);
+    return retryingConflicts(attempt, { signal });
   };
 }

@@ -139,6 +139,6 @@ export function onceThrough(named: Named): Inbox<object>["once"] {
       return turn;
     }
     const steps = { work: takeAndWork, last, cleanUp };
-    return retryingConflicts(() => inOrmTransaction(named, steps, isolation, limit), signal);
+    return retryingConflicts(() => inOrmTransaction(named, steps, isolation, limit), { signal });
   };
 }

@@ -1,8 +1,8 @@
-import { retrying } from "../../contracts/retrying.js";
 import { notMigrated } from "../../contracts/store-errors.js";
 import { within } from "../../contracts/time-limit.js";
 import type { Execute } from "../../orms/orm.js";
 import { type Parameters, withParameters } from "../sql/dialect.js";
+import { holdsError, type RetryConflicts, retryingAfter } from "../sql/sql-errors.js";
 import type { Command, Connection, Header, Pool, Settings } from "./mysql2-types.js";
 
 /** How long a statement of the relay or the inbox may take before its socket counts as stalled. */
@@ -15,7 +15,6 @@ export const LOCK_WAIT_TIMEOUT = 1205;
 /** A deadlock, and MariaDB's "record has changed since last read". Each rolls the transaction back. */
 export const CONFLICTS: readonly number[] = [1213, 1020];
 export const MISSING_TABLE = 1146;
-const CONFLICT_TRIES = 10;
 const IN_TRANSACTION = 1;
 
 /** Microseconds since the epoch, whatever the session's time zone. */
@@ -79,22 +78,19 @@ export function isInTransaction(answer: unknown): boolean {
 }
 
 /** Whether an error has one of the numbers, however the application or its ORM has wrapped it. */
-export function hasErrno(error: unknown, numbers: readonly unknown[], depth = 8): boolean {
-  if (Object(error) !== error || depth === 0) return false;
-  const { errno, originalCode, cause, meta, driverAdapterError } = error as Record<string, unknown>;
-  return (
-    numbers.includes(errno ?? Number(originalCode)) ||
-    [cause, meta, driverAdapterError].some((inner) => hasErrno(inner, numbers, depth - 1))
+export function hasErrno(error: unknown, numbers: readonly unknown[]): boolean {
+  return holdsError(error, ({ errno, originalCode }) =>
+    numbers.includes(errno ?? Number(originalCode)),
   );
 }
 
-export function retryingConflicts<T>(work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
-  const when = (error: unknown, failures: number): boolean =>
-    failures < CONFLICT_TRIES && hasErrno(error, CONFLICTS);
-  return retrying(work, { when, minDelay: 2, maxDelay: 250, signal });
-}
+export const retryingConflicts: RetryConflicts = retryingAfter((error) =>
+  hasErrno(error, CONFLICTS),
+);
 
-export function checkOut(pool: Pool, timeout: number): Promise<Connection> {
+/** Waits for `least`, or for the pool's own connect time-out if that is longer. */
+export function checkOut(pool: Pool, least: number): Promise<Connection> {
+  const timeout = Math.max(least, pool.config.connectionConfig.connectTimeout);
   const connecting = new Promise<Connection>((resolve, reject) =>
     pool.getConnection((error, connection) => (error ? reject(error) : resolve(connection))),
   );

@@ -1,22 +1,14 @@
 import { TwinboxError } from "../../contracts/errors.js";
 import { type Lane, laneKey } from "../../contracts/lane.js";
 import { notInTransaction, otherDatabase } from "../../contracts/store-errors.js";
+import { unknownInternals } from "../../orms/orm.js";
 import type { Batch, Store } from "../../ports/store.js";
 import { unlend } from "../kit/lend.js";
 import { announce } from "../kit/wake-ups.js";
 import type { Values } from "../sql/sql-columns.js";
 import { isIdleInTransaction } from "./last-answer.js";
 import type { Command, Connection, Header, Settings } from "./mysql2-types.js";
-import {
-  addressOf,
-  ask,
-  enqueue,
-  ignore,
-  isInTransaction,
-  literal,
-  NOW,
-  qualified,
-} from "./statements.js";
+import { addressOf, ask, enqueue, isInTransaction, literal, NOW, qualified } from "./statements.js";
 import { replaceKeys } from "./replace-keys.js";
 import { PROBE, transactionOn } from "./transaction.js";
 
@@ -59,7 +51,12 @@ export function writerFor(
     write(tx, lane, batch) {
       const { replaceKey } = batch;
       const replacing = replaceKey === undefined ? [] : keys.takeOver(lane, replaceKey);
-      return run(tx, lane, [...insertsOf(outbox, lane, batch), ...replacing]).then(ignore);
+      const inserts = insertsOf(outbox, lane, batch);
+      return run(tx, lane, [...inserts, ...replacing]).then((answers) => {
+        // A driver that read a statement's text any sooner would have sent its probe instead.
+        if (inserts.some((_, at) => Number(answers[at]!.affectedRows) === 0))
+          throw unknownInternals("mysql2");
+      });
     },
     cancel: (tx, lane, replaceKey) =>
       run(tx, lane, keys.cancel(lane, replaceKey)).then(([, removal]) => removal!.affectedRows > 0),

@@ -1,8 +1,5 @@
 import type { Run } from "./statements.js";
 
-// Short, so that a stalled socket is replaced while the lease still lasts.
-export const LEASE_STALL_MS = 3000;
-
 /**
  * The lease connections of a store's open sessions. What a relay asks while it stands by goes there:
  * the application's pool may be busy, and would keep a second connection open in each replica.

@@ -1,4 +1,5 @@
 import type { Page, Session } from "../../ports/session.js";
+import { LEASE_STALL_MS } from "../kit/time-limits.js";
 import type { Dialect } from "../sql/dialect.js";
 import { sqlLeases } from "../sql/sql-leases.js";
 import { sqlPruning } from "../sql/sql-pruning.js";
@@ -9,7 +10,7 @@ import type { Pool } from "./pg-types.js";
 import { postgresClaim } from "./postgres-claim.js";
 import { sqlOn } from "./postgres-dialect.js";
 import { postgresGroups } from "./postgres-groups.js";
-import { LEASE_STALL_MS, type LeaseConnections } from "./postgres-leases.js";
+import { type LeaseConnections } from "./postgres-leases.js";
 import { postgresReader } from "./postgres-reader.js";
 import { postgresSettle } from "./postgres-settle.js";
 import { ignore, type Run } from "./statements.js";

@@ -1,7 +1,7 @@
-import { retrying, type RetryPolicy } from "../../contracts/retrying.js";
 import { notMigrated } from "../../contracts/store-errors.js";
 import { within } from "../../contracts/time-limit.js";
 import type { Values } from "../sql/sql-columns.js";
+import { holdsError, type RetryConflicts, retryingAfter } from "../sql/sql-errors.js";
 import type { Client, Pool, Result } from "./pg-types.js";
 import { heldOn, noteServer, type Prepared, STAY_ON_INDEXES } from "./prepared.js";
 
@@ -14,7 +14,6 @@ export const CONNECT_MS = 30_000;
 /** What a primary answers once a failover has made it a standby. */
 export const READ_ONLY = "25006";
 
-const CONFLICT_TRIES = 10;
 // Prisma has one code of its own for both.
 const CONFLICTS = ["40001", "40P01", "P2034"];
 /** A missing table, schema, column, or index for ON CONFLICT. */
@@ -38,35 +37,15 @@ export function explained(error: unknown, state: string = sqlState(error)): unkn
 }
 
 /** Whether an error has one of the states, however an ORM or the application has wrapped it. */
-export function hasState(error: unknown, states: readonly unknown[], depth = 8): boolean {
-  if (Object(error) !== error || depth === 0) return false;
-  const given = error as Record<string, unknown>;
-  const wrapped = [given.cause, given.meta, given.driverAdapterError];
-  return (
-    [given.code, given.sqlState, given.originalCode].some((state) => states.includes(state)) ||
-    wrapped.some((inner) => hasState(inner, states, depth - 1))
+export function hasState(error: unknown, states: readonly unknown[]): boolean {
+  return holdsError(error, ({ code, sqlState, originalCode }) =>
+    [code, sqlState, originalCode].some((state) => states.includes(state)),
   );
 }
 
-/** Runs `work` again after a serialization failure or a deadlock. */
-export function retryingConflicts<T>(
-  work: () => Promise<T>,
-  terms?: Pick<RetryPolicy, "signal">,
-): Promise<T> {
-  return retrying(work, {
-    when: isWorthRetrying,
-    minDelay: 2,
-    maxDelay: 250,
-    // A handler's signal is made on its first use, which only a failure needs.
-    get signal() {
-      return terms?.signal;
-    },
-  });
-}
-
-function isWorthRetrying(error: unknown, failures: number): boolean {
-  return failures < CONFLICT_TRIES && hasState(error, CONFLICTS);
-}
+export const retryingConflicts: RetryConflicts = retryingAfter((error) =>
+  hasState(error, CONFLICTS),
+);
 
 /**
  * Starts a statement or a script before it returns, and gives the last command's result. The

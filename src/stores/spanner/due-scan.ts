@@ -1,5 +1,6 @@
 import { earliest } from "../../contracts/earliest.js";
 import type { Lane } from "../../contracts/lane.js";
+import { upToBytes } from "../../contracts/up-to-bytes.js";
 import type { ReadRequest } from "../../ports/session.js";
 import { NOW, query } from "./query.js";
 import type { Database } from "./spanner-types.js";
@@ -45,11 +46,7 @@ export function fitting<T extends Candidate>(
   entries: readonly T[],
   { rows, bytes }: ReadRequest,
 ): T[] {
-  let count = 0;
-  for (let sum = 0; count < Math.min(rows, entries.length) && sum < bytes; count++) {
-    sum += entries[count]!.size;
-  }
-  return entries.slice(0, count);
+  return upToBytes(entries.slice(0, rows), bytes);
 }
 
 /**

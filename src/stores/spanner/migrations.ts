@@ -1,6 +1,7 @@
+import { codeOf } from "../../contracts/errors.js";
 import { retrying } from "../../contracts/retrying.js";
 import { checkVersion, notMigrated } from "../../contracts/store-errors.js";
-import { codeOf, isAborted, query } from "./query.js";
+import { isAborted, query } from "./query.js";
 import { ADDITIONS, MIGRATIONS } from "./schema.js";
 import type { Database } from "./spanner-types.js";
 

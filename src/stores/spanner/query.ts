@@ -1,4 +1,4 @@
-import { TwinboxError } from "../../contracts/errors.js";
+import { codeOf, TwinboxError } from "../../contracts/errors.js";
 import { within } from "../../contracts/time-limit.js";
 import { notMigrated } from "../../contracts/store-errors.js";
 import type { Queryable } from "./spanner-types.js";
@@ -66,10 +66,6 @@ export function noAnswer(ms: number): TwinboxError {
     `Spanner did not finish a call within ${ms} ms. Check that it is reachable and not ` +
       `overloaded, and that no transaction is left open.`,
   );
-}
-
-export function codeOf(error: unknown): unknown {
-  return (error as { code?: unknown } | undefined)?.code;
 }
 
 export function isAborted(error: unknown): boolean {

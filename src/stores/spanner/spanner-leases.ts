@@ -1,12 +1,10 @@
 import { type Lane, laneKey, type Lease } from "../../contracts/lane.js";
 import type { Rows } from "../../ports/rows.js";
 import type { Session } from "../../ports/session.js";
+import { LEASE_STALL_MS } from "../kit/time-limits.js";
 import { NOW, query } from "./query.js";
 import type { Database, Queryable, Transaction } from "./spanner-types.js";
 import { change } from "./transaction.js";
-
-// Short, so that a stalled call is repeated while the lease still lasts.
-const LEASE_STALL_MS = 3000;
 
 /**
  * Whether `@token` holds `@lease`. In a transaction, this locks the token until the commit. Spanner

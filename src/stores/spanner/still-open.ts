@@ -1,4 +1,5 @@
-import { codeOf, query } from "./query.js";
+import { codeOf } from "../../contracts/errors.js";
+import { query } from "./query.js";
 import type { Transaction } from "./spanner-types.js";
 
 // The client sets `ended` only when a commit is answered, and drops a row that is buffered meanwhile.
@@ -23,7 +24,7 @@ export function isEnding(tx: Transaction): boolean {
 
 /** Until it has begun, such a transaction commits in one request, of which nobody can be asked. */
 export function mayCommitUnseen(tx: Transaction): boolean {
-  return !tx.id && tx._useInRunner === false;
+  return !tx.id && tx._useInRunner !== true;
 }
 
 /**

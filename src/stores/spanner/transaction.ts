@@ -1,17 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { backoff } from "../../contracts/backoff.js";
-import { TwinboxError } from "../../contracts/errors.js";
+import { codeOf, TwinboxError } from "../../contracts/errors.js";
 import { lendTransaction } from "./lend-transaction.js";
-import {
-  codeOf,
-  explained,
-  ignore,
-  inTime,
-  isAborted,
-  noAnswer,
-  query,
-  STALL_MS,
-} from "./query.js";
+import { explained, ignore, inTime, isAborted, noAnswer, query, STALL_MS } from "./query.js";
 import type { Database, Transaction } from "./spanner-types.js";
 
 const NOT_FOUND = 5;

@@ -3,7 +3,7 @@ import { type Lane, laneKey } from "../../contracts/lane.js";
 import type { Batch } from "../../ports/store.js";
 import { unlend } from "../kit/lend.js";
 import { announce } from "../kit/wake-ups.js";
-import { otherDatabase } from "../../contracts/store-errors.js";
+import { notInTransaction, otherDatabase } from "../../contracts/store-errors.js";
 import { isSameDatabase, nameOf } from "./database-name.js";
 import { bytesOf, type Cells, messageCells } from "./message-cells.js";
 import { passKeyOn } from "./replace-keys.js";
@@ -120,12 +120,9 @@ function asLiveTransaction(value: unknown): Transaction {
 }
 
 function refusal(found: string): TwinboxError {
-  return new TwinboxError(
-    "NOT_IN_TRANSACTION",
-    `The message was given ${found}, so it would not commit together with your data. Nothing was ` +
-      `written. Pass the tx of service.transaction(), or that of database.runTransactionAsync() ` +
-      `before its commit.`,
-  );
+  const fix =
+    "Pass the tx of service.transaction(), or that of database.runTransactionAsync() before its commit.";
+  return notInTransaction(found, fix);
 }
 
 function notBegun(): TwinboxError {

@@ -1,4 +1,5 @@
 import { type Box, boxOf, type Lane, type Row } from "../../contracts/lane.js";
+import { upToBytes } from "../../contracts/up-to-bytes.js";
 import type { Session } from "../../ports/session.js";
 import type { Head } from "../kit/heads.js";
 import { MANY_BLOCKED_KEYS } from "../kit/key-rounds.js";
@@ -115,15 +116,11 @@ export function sqliteReader(
         db: SqliteDatabase,
         found: readonly Values[],
       ): { rows: Row[]; isFull: boolean } {
-        const numbers: Values[number][] = [];
-        let total = 0;
-        for (const [number, size] of found) {
-          if (total >= bytes) break;
-          total += Number(size);
-          numbers.push(number!);
-        }
+        const sized = found.map(([number, size]) => ({ number: number!, size: Number(size) }));
+        const numbers = upToBytes(sized, bytes).map(({ number }) => number);
         if (numbers.length === 0) return { rows: [], isFull: false };
-        return { rows: loadRows(db, lane, numbers, bytes), isFull: total >= bytes };
+        const isFull = sized.reduce((sum, { size }) => sum + size, 0) >= bytes;
+        return { rows: loadRows(db, lane, numbers, bytes), isFull };
       }
 
       function due(db: SqliteDatabase, after: Place | undefined): DueScan {

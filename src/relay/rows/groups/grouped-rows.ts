@@ -1,6 +1,7 @@
 import { storeBackoff } from "../../../contracts/backoff.js";
 import { groupBy } from "../../../contracts/group-by.js";
 import type { Lane, Row } from "../../../contracts/lane.js";
+import { upToBytes } from "../../../contracts/up-to-bytes.js";
 import type { GroupEntry, GroupReader } from "../../../ports/groups.js";
 import type { Outcome, Settled } from "../../../ports/session.js";
 import type { Preference } from "../../lane/breaker.js";
@@ -296,10 +297,9 @@ export class GroupedRows implements RowSupply {
 
 /** The first entry of each list, then the second of each, and so on, up to the one that reaches `bytes`. */
 function inTurn(lists: readonly (readonly GroupEntry[])[], bytes: number): GroupEntry[] {
-  let sum = 0;
-  return lists
+  const entries = lists
     .flatMap((list) => list.map((entry, turn) => ({ entry, turn })))
     .sort((a, b) => a.turn - b.turn)
-    .map(({ entry }) => entry)
-    .filter(({ size }) => (sum += size) - size < bytes);
+    .map(({ entry }) => entry);
+  return upToBytes(entries, bytes);
 }
