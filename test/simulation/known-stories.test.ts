@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { HOUR, type LaneSettings, type Step, type Story } from "./stories.js";
+import { HOUR, type LaneSettings, type Step, type StepOf, type Story } from "./stories.js";
 import { simulate } from "./world.js";
 
 const lane = {
@@ -33,7 +33,7 @@ function refused(count: number, retryAfter?: number): Step {
   return { does: "poison", lane: 0, count, takes: 2, answer: "unclear", retryAfter } as Step;
 }
 
-function failingOnce(answer: "failed" | "unclear" | "busy" | "rejected", takes = 2): Step {
+function failingOnce(answer: StepOf<"send">["answer"], takes = 2): Step {
   const plain = { count: 1, keys: "", commitsAfter: 0, delay: 0, retryAfter: undefined, victim: 0 };
   return { does: "send", lane: 0, takes, answer, times: 1, ...plain } as Step;
 }
@@ -103,4 +103,22 @@ test("a broker's quick messages do not each wait for another slow retry", async 
   ]);
   // Their rate takes 5 s, and the retries may have as long again, and a turn between two receives.
   expect(parseInt(history.findLast((line) => line.endsWith(": delivered"))!)).toBeLessThan(20_000);
+});
+
+test("an adopted message whose acknowledgement fails is not sent a second time", async () => {
+  const [first, plain] = [failingOnce("postponed"), failingOnce("delivered")];
+  const source = { ...lane, kind: "source", concurrency: 1 } as const;
+  const steps = [
+    { does: "break store", relay: 0, span: 2500, fault: "fails", calls: "source" },
+    { does: "pause", lane: 1, span: 300 },
+    { ...first, keys: "b" },
+    { ...plain, keys: "b" },
+    { ...plain, keys: "ab", count: 2 },
+  ].map((step): [number, Step] => [0, step as Step]);
+  const lanes = [source, { ...source, ratePerSecond: 4 }];
+  const terms = { seed: 396604900, grace: 1000, pageRows: 1000, hasFollowers: false } as const;
+  const { verdict, history } = await simulate({ ...terms, lanes, steps });
+  expect(verdict).toBeUndefined();
+  expect(history.join("\n")).toContain("adopts lane-0/b1");
+  expect(history.filter((line) => line.endsWith("starts lane-0/b1"))).toHaveLength(1);
 });

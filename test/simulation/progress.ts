@@ -60,7 +60,6 @@ export class Progress {
   answered(call: Call) {
     for (const { message, answer } of call.tries) {
       if (answer === "unclear" || answer === "broken") this.#failing.add(call.lane);
-      else if (answer === "delivered" || answer === "failed") this.#failing.delete(call.lane);
       const last = this.#lastCall.get(message);
       this.#lastCall.set(message, call);
       if (answer === "failed") this.#refusals.delete(message);
@@ -74,6 +73,8 @@ export class Progress {
         if (message.sentAt >= waiting.sentAt) wait.asNewest += turn + gap;
         else if (!isRepeat) wait.asNewest += turn;
       }
+      // Only now, since the probe that succeeds has had its gap too.
+      if (answer === "delivered" || answer === "failed") this.#failing.delete(call.lane);
     }
   }
 

@@ -46,6 +46,8 @@ export class Admission {
 
   /** Gives the row at once where the store has nothing to tell. */
   judge(held: Held): Row | Promise<Verdict> {
+    // Only its acknowledgement failed. Its row may have been delivered since, which frees its key.
+    if (held.isAdopted) return Promise.resolve("settled");
     const { message, unreadable, isRedelivered } = held.receipt;
     // If it was held when its key was found free, no other relay can have adopted an earlier message since.
     const isFree = message.orderKey === undefined || (held.freeAt ?? -Infinity) > held.since;
