@@ -164,6 +164,22 @@ test("after a relay's crash, a message that is only marked keeps its free resend
   expect([receiver.seen(), errors]).toEqual([["first", "reset", "reset"], []]);
 });
 
+test.each([
+  ["only the first break after an answer", true, ["first"]],
+  ["no break without a known answer", undefined, []],
+])("%s counts as a crash", async (_, isAnswered, dead) => {
+  const db = await sqliteDatabase();
+  const receiver = await scriptedReceiver((_, response) => response.destroy());
+  const { shop, send } = await jobSender(db, receiver.url);
+  const entry = { crashes: 4, breaks: 4, changedAt: Date.now(), isAnswered };
+  const entries = (await send("first", "second")).map((id) => [id, entry]);
+  const lane = { service: "shop", name: "suspects job", kind: "command" } as const;
+  await db.open().rows.note({ lane, token: JSON.stringify(Object.fromEntries(entries)) }, 60_000);
+  await shop.drain();
+  expect(receiver.seen().slice(0, 2)).toEqual(["first", "second"]);
+  expect((await shop.dead.list()).map(({ data }) => data)).toEqual(dead);
+});
+
 test("crashes that an earlier relay stored still count", async () => {
   const [db, receiver] = [await sqliteDatabase(), await scriptedReceiver()];
   const { shop, send } = await jobSender(db, receiver.url);

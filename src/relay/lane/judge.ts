@@ -91,14 +91,13 @@ export class Judge {
   #afterBreak(row: Row, { error }: Refusal, { start, isAlone, isAmidBreaks }: Job): Outcome {
     const [breaker, suspects, flow] = [this.#breaker, this.#suspects, this.#flow];
     const retry = { kind: "retry", position: row.position, attempts: row.attempts, error } as const;
-    const isProof = isAlone && suspects.hasHandledSince(row);
+    const isProof = suspects.noteBroken(start) && isAlone;
     const isOwnFault =
       breaker.noteUnclear(row, start, true) === "message" || !breaker.breaksOthers(row);
     // Probes that kept their order would follow the same killer into every restart of the receiver.
     const shuffle = Math.round(Math.random() * SHUFFLE_MS);
     if (isAmidBreaks && !isAlone) return { ...retry, delay: shuffle };
     const breaksAlone = suspects.addBreak(row, isProof);
-    suspects.noteBroken(row, start);
     if (suspects.isGuilty(row)) return deadOfCrashes(row, CRASHES_ALONE, error);
     const allowed = Math.max(CRASHES_ALONE, flow.attempts - row.attempts);
     if (breaksAlone >= allowed && isOwnFault) return deadOfCrashes(row, breaksAlone, error);

@@ -28,11 +28,6 @@ interface Entry {
   readonly changedAt: number;
 }
 
-interface StoredEntry extends Entry {
-  /** Set while no request has been handled since its last break. */
-  readonly isUnrefuted?: true | undefined;
-}
-
 const INNOCENT: Entry = { breaks: 0, crashes: 0, changedAt: 0 };
 
 /** Where the lane's lease is. */
@@ -57,8 +52,8 @@ export class Suspects {
   });
   /** The marked rows, each with the entry that it had before. */
   readonly #marks = new Map<Row, Entry | undefined>();
-  /** By id, the start of each message's last break, until a later request is handled. It outlasts a `drain()`. */
-  readonly #unrefuted = new Map<string, number>();
+  /** The start of the lane's last break, until a later request is handled. Whether it is set outlasts a `drain()`. */
+  #brokeAt: number | undefined;
   #marksLeft = 0;
   #isLoaded: boolean;
   #isChanged = false;
@@ -131,20 +126,17 @@ export class Suspects {
     return Math.max(0, entry.breaks + 1 - PROBE_ALONE_AFTER);
   }
 
-  /** False while its last break may have been of a balancer with nothing behind it. */
-  hasHandledSince({ id }: Row): boolean {
-    return !this.#unrefuted.has(id);
-  }
-
-  /** `start` is the request's number, from the breaker. */
-  noteBroken({ id }: Row, start: number): void {
-    this.#unrefuted.set(id, start);
-    this.#isChanged = true;
+  /** `start` is the request's number, from the breaker. Gives whether one was handled since the last break. */
+  noteBroken(start: number): boolean {
+    const wasAnswered = this.#brokeAt === undefined;
+    this.#brokeAt = Math.max(start, this.#brokeAt ?? start);
+    this.#isChanged ||= wasAnswered;
+    return wasAnswered;
   }
 
   noteHandled(start: number): void {
-    if (this.#unrefuted.size === 0) return;
-    for (const [id, brokeAt] of this.#unrefuted) if (brokeAt < start) this.#unrefuted.delete(id);
+    if (this.#brokeAt === undefined || start < this.#brokeAt) return;
+    this.#brokeAt = undefined;
     this.#isChanged = true;
   }
 
@@ -189,7 +181,7 @@ export class Suspects {
       if (!isRecord(entry) || !(Number(entry.changedAt) > Date.now() - REMEMBERED_MS)) continue;
       // Some releases count only the crashes.
       const { crashes, breaks = 0, runningSince, changedAt } = entry as unknown as Entry;
-      if (entry.isUnrefuted) this.#unrefuted.set(id, -1);
+      if (!entry.isAnswered) this.#brokeAt = -1;
       this.#entries.set(id, {
         crashes,
         breaks: Math.max(breaks, crashes),
@@ -202,10 +194,8 @@ export class Suspects {
   async #write(): Promise<void> {
     if (!this.#store || !this.#isChanged) return;
     this.#isChanged = false;
-    const stored = [...this.#entries].map(([id, entry]): [string, StoredEntry] => [
-      id,
-      { ...entry, isUnrefuted: this.#unrefuted.has(id) || undefined },
-    ]);
+    const isAnswered = this.#brokeAt === undefined;
+    const stored = [...this.#entries].map(([id, entry]) => [id, { ...entry, isAnswered }] as const);
     const token = JSON.stringify(Object.fromEntries(stored));
     // Without marks a crash counts for nothing, which is better than a lane that waits for them.
     await this.#store.rows
