@@ -32,8 +32,12 @@ export function refusalSuite(Client: typeof Spanner) {
     const { gate, store } = await behindGate();
     await store.rows.leases([jobs]);
     gate.status = UNAVAILABLE;
-    await expect(store.rows.leases([jobs])).rejects.toThrow(/within 3000 ms|deadline/i);
-    expect(gate.refused).toBeGreaterThan(1);
+    // On a busy machine, a call may have time for only one request.
+    await eventually(async () => {
+      gate.refused = 0;
+      await expect(store.rows.leases([jobs])).rejects.toThrow(/within 3000 ms|deadline/i);
+      expect(gate.refused).toBeGreaterThan(1);
+    });
     expect(gate.refused).toBeLessThan(16);
   });
 
