@@ -52,9 +52,10 @@ export const prismaClient: Orm<PrismaClient, PrismaClient> = {
           // Such a write takes several statements, which must not mix with another's.
           await Promise.allSettled(earlier);
           const stop = follow(afterFailure);
+          const id = idOf(tx);
           const checked: Execute = async (...statement) => {
             const answer = await run(...statement);
-            checkFollowed(tx._engine, idOf(tx));
+            checkFollowed(tx._engine, id);
             return answer;
           };
           return work(checked).finally(stop);

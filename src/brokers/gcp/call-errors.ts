@@ -1,4 +1,4 @@
-import { describeError } from "../../contracts/errors.js";
+import { codeOf, describeError } from "../../contracts/errors.js";
 import type { Refusal } from "../../ports/broker.js";
 
 const INVALID_ARGUMENT = 3;
@@ -25,7 +25,7 @@ const CAUSES: Readonly<Record<number, string>> = {
 
 /** The gRPC status of a failed call. */
 export function statusOf(error: unknown): number {
-  return Number((error as { code?: unknown } | undefined)?.code);
+  return Number(codeOf(error));
 }
 
 export function isMissingOrDenied(error: unknown): boolean {

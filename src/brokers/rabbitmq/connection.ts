@@ -1,5 +1,5 @@
 import type { Channel, ChannelModel, ConfirmChannel } from "amqplib";
-import { describeError } from "../../contracts/errors.js";
+import { codeOf, describeError } from "../../contracts/errors.js";
 import { peerError } from "../../contracts/optional-peer.js";
 import { inTime } from "../../contracts/time-limit.js";
 import { type RabbitmqOptions, urlsOf } from "./options.js";
@@ -15,7 +15,7 @@ const HEARTBEAT_SECONDS = 5;
 
 /** The reply code with which the broker closed a channel, if it did. */
 export function replyCodeOf(error: unknown): unknown {
-  return (error as { code?: unknown } | undefined)?.code;
+  return codeOf(error);
 }
 
 /** A channel, with what its user must know of the connection under it. */

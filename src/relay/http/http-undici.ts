@@ -1,6 +1,7 @@
 import { subscribe } from "node:diagnostics_channel";
 import type { Socket } from "node:net";
 import { type Dispatcher as Undici, getGlobalDispatcher, util } from "undici";
+import { codeOf } from "../../contracts/errors.js";
 import type { AnswerHeaders } from "./http-answer.js";
 import type { Exchange, Fault, Post, Request, Terms } from "./http-exchange.js";
 
@@ -92,7 +93,7 @@ class Handler implements Undici.DispatchHandler {
   }
 
   #faultOf(error: unknown): Fault {
-    const code = (error as { code?: unknown } | undefined)?.code;
+    const code = codeOf(error);
     if (!this.#hasStarted) return "unconnected";
     if (TIMEOUTS.has(code)) return "late";
     const wasSilent = this.#socket && this.#socket.bytesRead === this.#bytesReadBefore;

@@ -1,3 +1,4 @@
+import { codeOf } from "../../contracts/errors.js";
 import { notMigrated } from "../../contracts/store-errors.js";
 import { within } from "../../contracts/time-limit.js";
 import type { Values } from "../sql/sql-columns.js";
@@ -29,7 +30,7 @@ export type Run = (
 ) => Promise<Values[]>;
 
 export function sqlState(error: unknown): string {
-  return String((error as { code?: unknown } | undefined)?.code);
+  return String(codeOf(error));
 }
 
 export function explained(error: unknown, state: string = sqlState(error)): unknown {

@@ -1,5 +1,6 @@
 import type { SubscriberClient } from "../../brokers/gcp/clients.js";
 import type { PushSubscription, Queue, Resources } from "../../brokers/gcp/resources.js";
+import { codeOf } from "../../contracts/errors.js";
 import type { QueueResource } from "../cloud-tasks/queue-settings.js";
 import {
   type CloudTasksOptions,
@@ -66,7 +67,7 @@ export async function startLocalProject(
     try {
       await pubsub().publisher.createTopic({ name }, callOptions());
     } catch (error) {
-      if ((error as { code?: unknown }).code !== ALREADY_EXISTS) throw error;
+      if (codeOf(error) !== ALREADY_EXISTS) throw error;
     }
     return name;
   }
