@@ -1,6 +1,7 @@
 import type { DeadFilters } from "./dead-letters.js";
 import type { Service } from "../service/service-types.js";
 import { rowSetsOf } from "./row-sets.js";
+import { readClock } from "../relay/store-clock.js";
 import { wiringOf } from "../service/wiring.js";
 
 /** The dead letters that somebody is asked about, before they are replayed or discarded. */
@@ -15,9 +16,8 @@ export async function countToConfirm(service: Service, given: DeadFilters): Prom
   let filters = given;
   if (given.cursor === undefined) {
     // A hub has a clock of its own. No later death is stamped before the slowest one's time.
-    const nothing = { state: "dead", positions: [] } as const;
     const times = await Promise.all(
-      rowSets.map(async ({ store, scope }) => (await store.rows.tally(scope, nothing)).now),
+      rowSets.map(({ store, scope }) => readClock(store.rows, scope.service)),
     );
     const diedBefore = new Date(Math.min(...times, Number(given.diedBefore ?? Infinity)));
     filters = { ...given, diedBefore };

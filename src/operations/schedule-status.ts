@@ -1,13 +1,8 @@
 import ms from "ms";
 import type { RelaySetup } from "../relay/relay-setup.js";
+import { readClock } from "../relay/store-clock.js";
 import { latestTick, nextTick } from "../service/schedules/cron.js";
-import {
-  type Entry,
-  isPaused,
-  readClock,
-  readLedger,
-  timingOf,
-} from "../service/schedules/ledger.js";
+import { type Entry, isPaused, readLedger, timingOf } from "../service/schedules/ledger.js";
 import type { Schedule } from "../service/schedules/schedule.js";
 
 const NOT_IN_FORCE =
@@ -32,7 +27,10 @@ export async function readSchedules(
   stuckAfter: number,
 ): Promise<ScheduleStatus[]> {
   if (setup.schedules.length === 0) return [];
-  const [ledger, now] = await Promise.all([readLedger(setup), readClock(setup)]);
+  const [ledger, now] = await Promise.all([
+    readLedger(setup),
+    readClock(setup.store.rows, setup.service),
+  ]);
   return describeSchedules(setup, ledger?.entries ?? [], now, stuckAfter);
 }
 

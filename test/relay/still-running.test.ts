@@ -32,29 +32,56 @@ onEachStore((createDatabase) => {
   });
 });
 
-test("a hung handler's message dies 30 s past its timeout, even with drain() alone", async () => {
+/** A lane whose one message always meets a copy that still runs. */
+async function hungLane() {
   const receiver = await scriptedReceiver((_, response) =>
     response.writeHead(409).end('{"code":"IN_PROGRESS"}'),
   );
+  const store = (await sqliteDatabase()).open();
+  const [{ tally }, { now }] = [store.rows, Date];
+  const ahead = { store: 0, host: 0 };
+  const clock = vi.spyOn(Date, "now").mockImplementation(() => now() + ahead.host);
+  onTestFinished(() => clock.mockRestore());
+  store.rows.tally = async (...request) => {
+    const counted = await tally(...request);
+    return { ...counted, now: counted.now + ahead.store };
+  };
   const flow = { timeout: "1m", retry: { attempts: 1, maxDelay: 200 } };
-  const { shop, send } = await jobSender(await sqliteDatabase(), receiver.url, flow);
-  const tryAgain = (count: number) =>
-    eventually(async () => {
-      await shop.drain();
+  const { shop, send } = await jobSender({ open: () => store }, receiver.url, flow);
+  await send("a");
+  async function tryAgain(deliver: () => unknown = () => shop.drain()) {
+    const count = receiver.arrivals.length;
+    await eventually(async () => {
+      await deliver();
       expect(receiver.arrivals.length).toBeGreaterThan(count);
     });
-  const { now } = Date;
-  let ahead = 0;
-  const clock = vi.spyOn(Date, "now").mockImplementation(() => now() + ahead);
-  onTestFinished(() => clock.mockRestore());
-  await send("a");
-  await tryAgain(0);
-  ahead = 60_000;
-  await tryAgain(receiver.arrivals.length);
+  }
+  return { shop, ahead, tryAgain };
+}
+
+test("a hung handler's message dies 30 s past its timeout, even with drain() alone", async () => {
+  const { shop, ahead, tryAgain } = await hungLane();
+  await tryAgain();
+  ahead.store = 60_000;
+  await tryAgain();
   expect(await shop.status()).toMatchObject({ pending: 1, dead: 0 });
-  ahead = 90_001;
-  await tryAgain(receiver.arrivals.length);
+  ahead.store = 90_100;
+  await tryAgain();
   expect(await shop.status()).toMatchObject({ pending: 0, dead: 1 });
+});
+
+test("a host's clock that jumps ends no excuse of a copy that still runs", async () => {
+  const { shop, ahead, tryAgain } = await hungLane();
+  await tryAgain();
+  ahead.host += 240_000;
+  const relay = await shop.relay();
+  // By the second request, the first one's answer is judged.
+  for (const jump of [0, 0, 240_000, 0, 0]) {
+    ahead.host += jump;
+    await tryAgain(() => {});
+  }
+  await relay.stop();
+  expect(await shop.status()).toMatchObject({ pending: 1, dead: 0 });
 });
 
 test("an application's own 409 is a failure", async () => {

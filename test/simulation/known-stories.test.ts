@@ -116,9 +116,14 @@ test("an adopted message whose acknowledgement fails is not sent a second time",
     { ...plain, keys: "ab", count: 2 },
   ].map((step): [number, Step] => [0, step as Step]);
   const lanes = [source, { ...source, ratePerSecond: 4 }];
-  const terms = { seed: 396604900, grace: 1000, pageRows: 1000, hasFollowers: false } as const;
-  const { verdict, history } = await simulate({ ...terms, lanes, steps });
-  expect(verdict).toBeUndefined();
-  expect(history.join("\n")).toContain("adopts lane-0/b1");
-  expect(history.filter((line) => line.endsWith("starts lane-0/b1"))).toHaveLength(1);
+  const terms = { grace: 1000, pageRows: 1000, hasFollowers: false } as const;
+  const startsOfAdopted = [];
+  // Chance decides which calls fail.
+  for (let seed = 1; seed <= 100; seed++) {
+    const { verdict, history } = await simulate({ ...terms, seed, lanes, steps });
+    expect(verdict).toBeUndefined();
+    if (history.some((line) => line.endsWith("adopts lane-0/b1")))
+      startsOfAdopted.push(history.filter((line) => line.endsWith("starts lane-0/b1")).length);
+  }
+  expect(new Set(startsOfAdopted)).toEqual(new Set([1]));
 });

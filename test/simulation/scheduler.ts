@@ -1,4 +1,5 @@
-const EPOCH = Date.UTC(2030, 0);
+export const EPOCH = Date.UTC(2030, 0);
+const MOST_SKEW_MS = 240_000;
 
 /** A process. Its timers and replies wait while it is frozen, and never come once it has crashed. */
 export class Host {
@@ -48,7 +49,9 @@ export class Scheduler {
     const { random } = Math;
     const { now } = Date;
     Math.random = this.random;
-    Date.now = () => EPOCH + Math.floor(this.now);
+    // A process's wall clock is wrong, and jumps every second.
+    const skew = () => Math.round(MOST_SKEW_MS * Math.sin(Math.floor(this.now / 1000) ** 2));
+    Date.now = () => EPOCH + Math.floor(this.now) + (this.#host ? skew() : 0);
     Object.assign(globalThis, {
       performance: { now: () => this.now },
       setTimeout: (ring: () => void, ms: number) => this.#setTimer(ring, ms),
@@ -96,7 +99,7 @@ export class Scheduler {
   #setTimer(ring: () => void, ms: number) {
     const timer = this.after(Math.max(1, ms) - 1 + 3 * this.random(), ring, this.#host);
     this.#host!.timers.add(timer);
-    return timer;
+    return Object.assign(timer, { unref: () => timer });
   }
 
   #insert(task: Task) {

@@ -12,7 +12,7 @@ import { type Relay, startRelay } from "../../src/relay/relay.js";
 import type { Answer } from "./model-destination.js";
 import { toRow } from "./model-store.js";
 import { MIN_DELAY_MS, TIMEOUT_MS } from "./referee.js";
-import { Host } from "./scheduler.js";
+import { EPOCH, Host } from "./scheduler.js";
 import type { StepOf } from "./stories.js";
 import type { World } from "./world.js";
 
@@ -161,6 +161,7 @@ export class SimulatedRelay extends Host {
         this.#ask("leases", () =>
           store.held(lanes).map((lane) => ({ lane, token: store.leaseOf(lane.name)!.token })),
         ),
+      tally: () => this.#ask("tally", () => ({ now: EPOCH + Math.floor(clock.now), lanes: [] })),
       note: (lease, ms) => this.#ask("note", () => store.put(lease, ms)),
       list: (_, { positions = [] }) =>
         this.#ask("list", () =>

@@ -4,6 +4,7 @@ import type { Lane, Lease, Row } from "../../contracts/lane.js";
 import { PAUSE_MS, suspectsOf, WORKING_TOKEN, workingOn } from "../../contracts/lease-names.js";
 import type { Rows } from "../../ports/rows.js";
 import type { Session } from "../../ports/session.js";
+import { tryReadClock } from "../store-clock.js";
 
 /** A message that was in flight at so many crashes goes alone. */
 const ALONE_AFTER = 2;
@@ -23,8 +24,12 @@ interface Entry {
   readonly breaks: number;
   /** Those that count against it: the first two, and then each that was surely its own doing. */
   readonly crashes: number;
-  /** When the receiver first said that a copy was still running. Times are since the epoch. */
+  /**
+   * When the receiver first said that a copy was still running. It is by `performance.now()` here, and
+   * by the database's clock in the note.
+   */
   readonly runningSince?: number | undefined;
+  /** By the host's clock, which is near enough to forget it after a day. */
   readonly changedAt: number;
 }
 
@@ -33,7 +38,7 @@ const INNOCENT: Entry = { breaks: 0, crashes: 0, changedAt: 0 };
 /** Where the lane's lease is. */
 export interface SuspectsStore {
   readonly connection: Pick<Session, "acquire">;
-  readonly rows: Pick<Rows, "leases" | "note">;
+  readonly rows: Pick<Rows, "leases" | "note" | "tally">;
 }
 
 /**
@@ -142,9 +147,9 @@ export class Suspects {
 
   /** For how many milliseconds the receiver has been saying that a copy still runs. */
   runningFor(row: Row): number {
-    const [entry, now] = [this.#entryOf(row), Date.now()];
+    const [entry, now] = [this.#entryOf(row), performance.now()];
     const { runningSince = now } = entry;
-    this.#set(row, { ...entry, runningSince, changedAt: now });
+    this.#set(row, { ...entry, runningSince, changedAt: Date.now() });
     return now - runningSince;
   }
 
@@ -177,29 +182,44 @@ export class Suspects {
     if (found.some(({ lane }) => lane.name === working.name))
       this.#marksLeft = concurrency + MARKED_BEYOND_CONCURRENCY;
     const entries = parseJson(lease?.token ?? "{}");
+    const recent: [string, Entry][] = [];
     for (const [id, entry] of Object.entries(isRecord(entries) ? entries : {})) {
       if (!isRecord(entry) || !(Number(entry.changedAt) > Date.now() - REMEMBERED_MS)) continue;
       // Some releases count only the crashes.
       const { crashes, breaks = 0, runningSince, changedAt } = entry as unknown as Entry;
       if (!entry.isAnswered) this.#brokeAt = -1;
-      this.#entries.set(id, {
-        crashes,
-        breaks: Math.max(breaks, crashes),
-        runningSince,
-        changedAt,
-      });
+      recent.push([id, { crashes, breaks: Math.max(breaks, crashes), runningSince, changedAt }]);
     }
+    // Counted from the clock's answer here, and from the question in `#write`, no excuse ends early.
+    const storeNow = await this.#clockFor(recent);
+    for (const [id, entry] of recent)
+      this.#entries.set(id, moved(entry, performance.now() - storeNow));
+  }
+
+  /** The database's time, or NaN if no entry needs it or it cannot be read. */
+  async #clockFor(entries: readonly [string, Entry][]): Promise<number> {
+    if (entries.every(([, { runningSince }]) => runningSince === undefined)) return NaN;
+    return (await tryReadClock(this.#store!.rows, this.#lane.service)) ?? NaN;
   }
 
   async #write(): Promise<void> {
     if (!this.#store || !this.#isChanged) return;
     this.#isChanged = false;
     const isAnswered = this.#brokeAt === undefined;
-    const stored = [...this.#entries].map(([id, entry]) => [id, { ...entry, isAnswered }] as const);
+    const [entries, askedAt] = [[...this.#entries], performance.now()];
+    const ahead = (await this.#clockFor(entries)) - askedAt;
+    const stored = entries.map(
+      ([id, entry]) => [id, { ...moved(entry, ahead), isAnswered }] as const,
+    );
     const token = JSON.stringify(Object.fromEntries(stored));
     // Without marks a crash counts for nothing, which is better than a lane that waits for them.
     await this.#store.rows
-      .note({ lane: suspectsOf(this.#lane), token }, this.#entries.size > 0 ? STORED_MS : 0)
+      .note({ lane: suspectsOf(this.#lane), token }, entries.length > 0 ? STORED_MS : 0)
       .catch(() => (this.#marksLeft = 0));
   }
+}
+
+/** The entry by another clock. Where that one is unknown, the copy's excuse begins again. */
+function moved(entry: Entry, ms: number): Entry {
+  return { ...entry, runningSince: Math.ceil((entry.runningSince ?? NaN) + ms) || undefined };
 }

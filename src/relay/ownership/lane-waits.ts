@@ -1,6 +1,7 @@
 import { type Lane, laneKey } from "../../contracts/lane.js";
 import { waitOf } from "../../contracts/lease-names.js";
 import type { Rows } from "../../ports/rows.js";
+import { tryReadClock } from "../store-clock.js";
 
 // The look after a wait must come when the store's clock has ended it too.
 const MARGIN_MS = 5;
@@ -17,14 +18,14 @@ interface Asked {
  * so it also binds the lane's next owner.
  */
 export class LaneWaits {
-  readonly #rows: Pick<Rows, "leases" | "note">;
+  readonly #rows: Pick<Rows, "leases" | "note" | "tally">;
   readonly #onError: (error: unknown) => void;
   /** Both by `laneKey`. */
   readonly #asked = new Map<string, Asked>();
   readonly #seen = new Set<string>();
   #storing: Promise<void> = Promise.resolve();
 
-  constructor(rows: Pick<Rows, "leases" | "note">, onError: (error: unknown) => void) {
+  constructor(rows: Pick<Rows, "leases" | "note" | "tally">, onError: (error: unknown) => void) {
     this.#rows = rows;
     this.#onError = onError;
   }
@@ -51,10 +52,13 @@ export class LaneWaits {
     this.#asked.set(key, asked);
     const store = async (): Promise<void> => {
       // Another reader of the lane may have been asked for a longer one.
-      const [stored] = await this.#rows.leases([waitOf(lane)]);
+      const [[stored], now = Date.now()] = await Promise.all([
+        this.#rows.leases([waitOf(lane)]),
+        tryReadClock(this.#rows, lane.service),
+      ]);
       const left = Math.ceil(until - performance.now());
       if (this.#asked.get(key) !== asked || left <= 0) return;
-      const end = Date.now() + left;
+      const end = now + left;
       if (!(Number(stored?.token) > end))
         await this.#rows.note({ lane: waitOf(lane), token: String(end) }, left);
       asked.storedAt = performance.now();

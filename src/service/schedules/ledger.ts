@@ -58,13 +58,6 @@ export function writeLedger({ service, store }: RelaySetup, ledger: Ledger): Pro
   return store.rows.note({ lane: schedulesOf(service), token: JSON.stringify(ledger) }, PAUSE_MS);
 }
 
-/** The database's time. */
-export async function readClock({ service, store }: RelaySetup): Promise<number> {
-  // No service has this name, so there is nothing to count.
-  const scope = { service: `clock ${service}`, box: "deliveries" } as const;
-  return (await store.rows.tally(scope, { state: "dead" })).now;
-}
-
 /** Whether the lane of the schedule's command is paused. */
 export async function isPaused({ binding }: RelaySetup, { command }: Schedule): Promise<boolean> {
   const isOwn = ({ kind, name }: Lane): boolean => kind === "command" && name === command.name;

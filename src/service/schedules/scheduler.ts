@@ -1,12 +1,12 @@
 import { newToken, schedulingOf } from "../../contracts/lease-names.js";
 import type { Session } from "../../ports/session.js";
 import type { RelaySetup } from "../../relay/relay-setup.js";
+import { readClock } from "../../relay/store-clock.js";
 import { latestTick, nextTick } from "./cron.js";
 import {
   type Entry,
   isPaused,
   type Ledger,
-  readClock,
   readLedger,
   releaseOf,
   timingOf,
@@ -155,7 +155,7 @@ export class Scheduler {
   }
 
   async #readClock(): Promise<number> {
-    const now = await readClock(this.#setup);
+    const now = await readClock(this.#setup.store.rows, this.#setup.service);
     const readAt = performance.now();
     this.#clock = { offset: now - readAt, readAt };
     return now;
