@@ -15,7 +15,7 @@ interface Call {
 interface Seen {
   hasRun(call: Call): boolean;
   hasDied(call: Call): boolean;
-  /** Whether the relay that read its row was told of a success. */
+  /** Whether the last relay that tried its row was told of a success. An earlier one may have stored none. */
   isConfirmed(call: Call): boolean;
   startsAfter(call: Call, time: number): Request[];
 }
@@ -30,8 +30,10 @@ export function* judgeReplacing(history: History, deliveries: Delivery[]): Itera
   const seen: Seen = {
     hasRun: (call) => isDone(call) || ran.has(nameOf(call)) || starts.has(nameOf(call)),
     hasDied: (call) => dead.has(nameOf(call)),
-    isConfirmed: (call) =>
-      history.rules.broker === "none" && (starts.get(nameOf(call)) ?? []).some(isSuccess),
+    isConfirmed(call) {
+      const last = starts.get(nameOf(call))?.reduce((a, b) => (b.from > a.from ? b : a));
+      return history.rules.broker === "none" && last !== undefined && isSuccess(last);
+    },
     startsAfter: (call, time) => (starts.get(nameOf(call)) ?? []).filter(({ from }) => from > time),
   };
   const lostKeys = new Set(

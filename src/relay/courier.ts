@@ -12,6 +12,11 @@ export type AdmitResend = () => Promise<boolean>;
 /** Takes one lane's rows to their destination. */
 export interface Courier {
   readonly batchSize: number;
+  /**
+   * Call it before each `carry`, which then sends at once, as the lane's limits count on. It gives
+   * nothing if the courier is ready, and otherwise something to wait for, which never rejects.
+   */
+  prepare?(): Promise<void> | undefined;
   /** Gives one result for each row, in bounded time, and never rejects. */
   carry(rows: readonly Row[], admitResend?: AdmitResend): Promise<Result[]>;
   /** Cuts off whatever is in flight. */

@@ -32,25 +32,18 @@ export function couriers(
   }
 
   return (plan, tenure) => {
-    let loading: Promise<Courier> | undefined;
-    let loaded: Courier | undefined;
-    let isClosed = false;
+    let loaded: Omit<Courier, "batchSize"> | undefined;
+    async function loadOrFail(): Promise<void> {
+      loaded = await load(plan, tenure).catch((error: unknown) => {
+        const unsent: Result = { kind: "outage", error: describeError(error) };
+        return { carry: (rows) => Promise.resolve(rows.map(() => unsent)), close() {} };
+      });
+    }
     return {
       batchSize: plan.destination.kind === "broker" ? plan.destination.batchSize : 1,
-      carry(rows, admitResend) {
-        if (loaded) return loaded.carry(rows, admitResend);
-        const unsent = (error: unknown): Result[] =>
-          rows.map(() => ({ kind: "outage", error: describeError(error) }));
-        return (loading ??= load(plan, tenure)).then(
-          (courier) =>
-            isClosed ? unsent("The relay stopped") : (loaded = courier).carry(rows, admitResend),
-          unsent,
-        );
-      },
-      close() {
-        isClosed = true;
-        loaded?.close();
-      },
+      prepare: () => (loaded ? loaded.prepare?.() : loadOrFail()),
+      carry: (rows, admitResend) => loaded!.carry(rows, admitResend),
+      close: () => loaded?.close(),
     };
   };
 }

@@ -62,6 +62,11 @@ describe("replacing", () => {
     expect(verdict({ ...cancel(true), requests, effects: done("a") })).toEqual(["replacing a.1"]);
   });
 
+  test("true is right for a message whose success was not stored, and whose next try failed", () => {
+    const requests = [posted("a.1", 6, { answer: 204 }), posted("a.1", 12, { answer: 502 })];
+    expect(verdict({ ...cancel(true), requests, effects: done("a") })).toEqual([]);
+  });
+
   test("false means that nothing changed, and is wrong for a message that waits", () => {
     expect(verdict({ ...cancel(false), effects: done("a") })).toEqual([]);
     expect(verdict(cancel(false))).toEqual(["replacing a.1"]);

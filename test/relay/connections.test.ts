@@ -35,6 +35,7 @@ function courierTo({ url, dispatcher }: Awaited<ReturnType<typeof entryFor>>, ma
   onTestFinished(() => courier.close());
   const row = { position: "1", id: "1", source: "shop", type: "job", time: 0, attempts: 0 };
   return async (data: string) => {
+    await courier.prepare!();
     const [result] = await courier.carry(
       [{ ...row, payload: JSON.stringify(data) }],
       async () => mayResend,

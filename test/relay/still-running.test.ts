@@ -39,10 +39,11 @@ async function hungLane() {
   );
   const store = (await sqliteDatabase()).open();
   const [{ tally }, { now }] = [store.rows, Date];
-  const ahead = { store: 0, host: 0 };
+  const ahead = { store: 0, host: 0, isStalled: false };
   const clock = vi.spyOn(Date, "now").mockImplementation(() => now() + ahead.host);
   onTestFinished(() => clock.mockRestore());
   store.rows.tally = async (...request) => {
+    if (ahead.isStalled && request[0].service !== "shop") await new Promise(() => {});
     const counted = await tally(...request);
     return { ...counted, now: counted.now + ahead.store };
   };
@@ -66,6 +67,17 @@ test("a hung handler's message dies 30 s past its timeout, even with drain() alo
   await tryAgain();
   expect(await shop.status()).toMatchObject({ pending: 1, dead: 0 });
   ahead.store = 90_100;
+  await tryAgain();
+  expect(await shop.status()).toMatchObject({ pending: 0, dead: 1 });
+});
+
+test("a database that does not tell its time holds up no drain, and loses no excuse", async () => {
+  const { shop, ahead, tryAgain } = await hungLane();
+  await tryAgain();
+  ahead.isStalled = true;
+  await tryAgain();
+  expect((await shop.status()).lanes).toMatchObject([{ state: "unowned", pending: 1 }]);
+  Object.assign(ahead, { isStalled: false, store: 90_100 });
   await tryAgain();
   expect(await shop.status()).toMatchObject({ pending: 0, dead: 1 });
 });

@@ -99,7 +99,7 @@ export class Scheduler {
   #setTimer(ring: () => void, ms: number) {
     const timer = this.after(Math.max(1, ms) - 1 + 3 * this.random(), ring, this.#host);
     this.#host!.timers.add(timer);
-    return Object.assign(timer, { unref: () => timer });
+    return timer;
   }
 
   #insert(task: Task) {

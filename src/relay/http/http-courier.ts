@@ -45,7 +45,7 @@ export function httpCourier({ url, access, flow, token }: HttpCourierParts): Cou
   renewals.set(href, renewal);
   const hasHeaders = Object.keys(access.headers).length > 0;
   const open = new InFlight<Exchange>();
-  let known = { token: "", until: -Infinity };
+  let known: { token: string; error?: string; until: number } = { token: "", until: -Infinity };
   let isClosed = false;
   let ended: (() => void)[] = [];
 
@@ -59,20 +59,23 @@ export function httpCourier({ url, access, flow, token }: HttpCourierParts): Cou
     });
   }
 
-  function post(row: Row, onEnd: (ending: Ending) => void): void {
-    const now = performance.now();
-    if (now < known.until) return send(row, onEnd, now);
-    token().then(
-      (fresh) => {
-        known = { token: fresh, until: performance.now() + TOKEN_REUSE_MS };
-        send(row, onEnd, now);
-      },
-      (error: unknown) => onEnd(unsent(`No token: ${describeError(error)}`)),
-    );
+  async function askForToken(): Promise<void> {
+    try {
+      known = { token: await token(), until: 0 };
+    } catch (error) {
+      known = { token: "", error: `No token: ${describeError(error)}`, until: 0 };
+    }
+    known.until = performance.now() + TOKEN_REUSE_MS;
   }
 
-  function send(row: Row, onEnd: (ending: Ending) => void, now: number): void {
-    if (isClosed) return onEnd(unsent("The relay stopped"));
+  function prepare(): Promise<void> | undefined {
+    return performance.now() < known.until ? undefined : askForToken();
+  }
+
+  function post(row: Row, onEnd: (ending: Ending) => void): void {
+    const obstacle = isClosed ? "The relay stopped" : known.error;
+    if (obstacle) return onEnd(unsent(obstacle));
+    const now = performance.now();
     const headers = requestHeaders(row, row.attempts + 1, known.token);
     if (hasHeaders) override(headers, access.headers);
     const exchange = new Exchange(terms, (result, fault) => {
@@ -87,6 +90,7 @@ export function httpCourier({ url, access, flow, token }: HttpCourierParts): Cou
   }
 
   async function resend(row: Row, first: Ending): Promise<Ending> {
+    await prepare();
     const second = await new Promise<Ending>((resolve) => post(row, resolve));
     // If the receiver is gone, the first request may be what crashed it. That is no outage.
     return second.fault === "unconnected" ? first : second;
@@ -101,6 +105,7 @@ export function httpCourier({ url, access, flow, token }: HttpCourierParts): Cou
 
   return {
     batchSize: 1,
+    prepare,
     // Every message passes here, so a delivered one makes a single promise.
     carry: ([row], admit) =>
       new Promise((resolve) =>

@@ -65,8 +65,8 @@ export class LaneRunner {
   readonly #alarm = new Alarm(() => this.pump());
   readonly #waiting: WaitingJobs;
   readonly #inFlight = new Set<Job>();
-  /** While it reads or writes the suspects, nothing starts, so that each mark is exact. */
-  #isStoring = false;
+  /** Nothing starts while the suspects are read or written, so that each mark is exact, or while the courier gets ready. */
+  #isPreparing = false;
   /** How many resends wait for their turn. They go before any other start. */
   #resends = 0;
   #state: State = "paused";
@@ -200,7 +200,7 @@ export class LaneRunner {
 
   get #isQuiet(): boolean {
     const jobs = this.#inFlight.size + this.#waiting.size + this.#claims.size;
-    return jobs === 0 && !this.#isStoring && this.#supplies.isSettled;
+    return jobs === 0 && !this.#isPreparing && this.#supplies.isSettled;
   }
 
   #followPause(): void {
@@ -244,17 +244,19 @@ export class LaneRunner {
   #advance(): boolean {
     const { breaker, suspects } = this;
     const { concurrency } = this.limits;
-    if (this.#state !== "running" || this.#inFlight.size >= concurrency || this.#isStoring)
+    if (this.#state !== "running" || this.#inFlight.size >= concurrency || this.#isPreparing)
       return false;
     const next = this.#waiting.next;
     if (this.#resends > 0 || (!next && !this.#mayTake())) return false;
     const now = performance.now();
     const wait = Math.max(this.#waitForLimits(now), next ? 0 : breaker.wait(now));
+    const preparing = wait > 0 ? undefined : this.#courier.prepare?.();
     if (wait > 0) this.#alarm.setIn(wait);
-    else if (!suspects.isLoaded) this.#whileStoring(suspects.load(concurrency));
+    else if (preparing) this.#prepareWith(preparing);
+    else if (!suspects.isLoaded) this.#prepareWith(suspects.load(concurrency));
     else if (!next) return this.#take(now);
     else if (suspects.lacksMark(next.rows[0]!))
-      this.#whileStoring(suspects.mark(next.rows[0]!, next.isAlone));
+      this.#prepareWith(suspects.mark(next.rows[0]!, next.isAlone));
     else return this.#send(this.#waiting.take(next), now);
     return false;
   }
@@ -289,10 +291,10 @@ export class LaneRunner {
     return this.#supplies.hasRows;
   }
 
-  #whileStoring(work: Promise<void>): void {
-    this.#isStoring = true;
+  #prepareWith(work: Promise<void>): void {
+    this.#isPreparing = true;
     void work.then(() => {
-      this.#isStoring = false;
+      this.#isPreparing = false;
       this.pump();
     });
   }

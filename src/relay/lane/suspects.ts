@@ -4,7 +4,7 @@ import type { Lane, Lease, Row } from "../../contracts/lane.js";
 import { PAUSE_MS, suspectsOf, WORKING_TOKEN, workingOn } from "../../contracts/lease-names.js";
 import type { Rows } from "../../ports/rows.js";
 import type { Session } from "../../ports/session.js";
-import { tryReadClock } from "../store-clock.js";
+import { StoreClock } from "../store-clock.js";
 
 /** A message that was in flight at so many crashes goes alone. */
 const ALONE_AFTER = 2;
@@ -24,11 +24,10 @@ interface Entry {
   readonly breaks: number;
   /** Those that count against it: the first two, and then each that was surely its own doing. */
   readonly crashes: number;
-  /**
-   * When the receiver first said that a copy was still running. It is by `performance.now()` here, and
-   * by the database's clock in the note.
-   */
+  /** When an earlier owner first heard that a copy was still running, by the database's clock. */
   readonly runningSince?: number | undefined;
+  /** When this owner first did, by `performance.now()`. It is not stored. */
+  readonly heardRunningAt?: number | undefined;
   /** By the host's clock, which is near enough to forget it after a day. */
   readonly changedAt: number;
 }
@@ -51,6 +50,7 @@ export interface SuspectsStore {
 export class Suspects {
   readonly #lane: Lane;
   readonly #store: SuspectsStore | undefined;
+  readonly #clock: StoreClock | undefined;
   readonly #entries = new LRUCache<string, Entry>({
     maxSize: MOST_BYTES,
     sizeCalculation: (_, id) => Buffer.byteLength(JSON.stringify(id)) + BYTES_PER_ENTRY,
@@ -68,6 +68,7 @@ export class Suspects {
   constructor(lane: Lane, store: SuspectsStore | undefined) {
     this.#lane = lane;
     this.#store = store;
+    this.#clock = store && new StoreClock(store.rows);
     this.#isLoaded = !store;
   }
 
@@ -148,9 +149,10 @@ export class Suspects {
   /** For how many milliseconds the receiver has been saying that a copy still runs. */
   runningFor(row: Row): number {
     const [entry, now] = [this.#entryOf(row), performance.now()];
-    const { runningSince = now } = entry;
-    this.#set(row, { ...entry, runningSince, changedAt: Date.now() });
-    return now - runningSince;
+    const { runningSince = Infinity, heardRunningAt = now } = entry;
+    this.#set(row, { ...entry, heardRunningAt, changedAt: Date.now() });
+    const storeNow = now + (this.#clock?.ahead?.least ?? -Infinity);
+    return Math.max(now - heardRunningAt, storeNow - runningSince);
   }
 
   clear(row: Row): void {
@@ -182,44 +184,39 @@ export class Suspects {
     if (found.some(({ lane }) => lane.name === working.name))
       this.#marksLeft = concurrency + MARKED_BEYOND_CONCURRENCY;
     const entries = parseJson(lease?.token ?? "{}");
-    const recent: [string, Entry][] = [];
     for (const [id, entry] of Object.entries(isRecord(entries) ? entries : {})) {
       if (!isRecord(entry) || !(Number(entry.changedAt) > Date.now() - REMEMBERED_MS)) continue;
       // Some releases count only the crashes.
       const { crashes, breaks = 0, runningSince, changedAt } = entry as unknown as Entry;
       if (!entry.isAnswered) this.#brokeAt = -1;
-      recent.push([id, { crashes, breaks: Math.max(breaks, crashes), runningSince, changedAt }]);
+      this.#entries.set(id, {
+        crashes,
+        breaks: Math.max(breaks, crashes),
+        runningSince,
+        changedAt,
+      });
     }
-    // Counted from the clock's answer here, and from the question in `#write`, no excuse ends early.
-    const storeNow = await this.#clockFor(recent);
-    for (const [id, entry] of recent)
-      this.#entries.set(id, moved(entry, performance.now() - storeNow));
+    await this.#readClockIfNeeded();
   }
 
-  /** The database's time, or NaN if no entry needs it or it cannot be read. */
-  async #clockFor(entries: readonly [string, Entry][]): Promise<number> {
-    if (entries.every(([, { runningSince }]) => runningSince === undefined)) return NaN;
-    return (await tryReadClock(this.#store!.rows, this.#lane.service)) ?? NaN;
+  async #readClockIfNeeded(): Promise<void> {
+    if (this.#entries.find((entry) => (entry.runningSince ?? entry.heardRunningAt) !== undefined))
+      await this.#clock!.refresh(this.#lane.service);
   }
 
   async #write(): Promise<void> {
     if (!this.#store || !this.#isChanged) return;
+    await this.#readClockIfNeeded();
     this.#isChanged = false;
-    const isAnswered = this.#brokeAt === undefined;
-    const [entries, askedAt] = [[...this.#entries], performance.now()];
-    const ahead = (await this.#clockFor(entries)) - askedAt;
-    const stored = entries.map(
-      ([id, entry]) => [id, { ...moved(entry, ahead), isAnswered }] as const,
-    );
+    const [isAnswered, ahead] = [this.#brokeAt === undefined, this.#clock!.ahead];
+    const stored = [...this.#entries].map(([id, { heardRunningAt, ...entry }]) => {
+      const heardAt = ahead && heardRunningAt && Math.ceil(heardRunningAt + ahead.most);
+      return [id, { ...entry, runningSince: entry.runningSince ?? heardAt, isAnswered }] as const;
+    });
     const token = JSON.stringify(Object.fromEntries(stored));
     // Without marks a crash counts for nothing, which is better than a lane that waits for them.
     await this.#store.rows
-      .note({ lane: suspectsOf(this.#lane), token }, entries.length > 0 ? STORED_MS : 0)
+      .note({ lane: suspectsOf(this.#lane), token }, this.#entries.size > 0 ? STORED_MS : 0)
       .catch(() => (this.#marksLeft = 0));
   }
-}
-
-/** The entry by another clock. Where that one is unknown, the copy's excuse begins again. */
-function moved(entry: Entry, ms: number): Entry {
-  return { ...entry, runningSince: Math.ceil((entry.runningSince ?? NaN) + ms) || undefined };
 }

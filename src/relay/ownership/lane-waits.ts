@@ -1,7 +1,7 @@
 import { type Lane, laneKey } from "../../contracts/lane.js";
 import { waitOf } from "../../contracts/lease-names.js";
 import type { Rows } from "../../ports/rows.js";
-import { tryReadClock } from "../store-clock.js";
+import { StoreClock } from "../store-clock.js";
 
 // The look after a wait must come when the store's clock has ended it too.
 const MARGIN_MS = 5;
@@ -18,7 +18,8 @@ interface Asked {
  * so it also binds the lane's next owner.
  */
 export class LaneWaits {
-  readonly #rows: Pick<Rows, "leases" | "note" | "tally">;
+  readonly #rows: Pick<Rows, "leases" | "note">;
+  readonly #clock: StoreClock;
   readonly #onError: (error: unknown) => void;
   /** Both by `laneKey`. */
   readonly #asked = new Map<string, Asked>();
@@ -27,6 +28,7 @@ export class LaneWaits {
 
   constructor(rows: Pick<Rows, "leases" | "note" | "tally">, onError: (error: unknown) => void) {
     this.#rows = rows;
+    this.#clock = new StoreClock(rows);
     this.#onError = onError;
   }
 
@@ -52,13 +54,14 @@ export class LaneWaits {
     this.#asked.set(key, asked);
     const store = async (): Promise<void> => {
       // Another reader of the lane may have been asked for a longer one.
-      const [[stored], now = Date.now()] = await Promise.all([
+      const [[stored]] = await Promise.all([
         this.#rows.leases([waitOf(lane)]),
-        tryReadClock(this.#rows, lane.service),
+        this.#clock.refresh(lane.service),
       ]);
       const left = Math.ceil(until - performance.now());
       if (this.#asked.get(key) !== asked || left <= 0) return;
-      const end = now + left;
+      const { ahead } = this.#clock;
+      const end = ahead ? Math.ceil(until + ahead.least) : Date.now() + left;
       if (!(Number(stored?.token) > end))
         await this.#rows.note({ lane: waitOf(lane), token: String(end) }, left);
       asked.storedAt = performance.now();
