@@ -8,18 +8,12 @@ import type { Access } from "../../ports/access.js";
 import { type AdmitResend, BUSY_REST_MS, type Courier } from "../courier.js";
 import { InFlight } from "../../contracts/in-flight.js";
 import { Alarm } from "../timing.js";
+import { ConnectionRenewal } from "./connection-renewal.js";
 import { hiderOf } from "./http-answer.js";
 import { Exchange, type Fault } from "./http-exchange.js";
 
-// A layer-4 balancer, or a changed DNS record, gives work to a new receiver only on a new connection.
-const LIFETIME_MS = 15_000;
-// Connections that have only just been opened have nothing to gain.
-const FIRST_RENEWAL_MS = 5000;
 // The identity keeps its tokens fresh. This only saves awaiting it for every message.
 const TOKEN_REUSE_MS = 100;
-
-/** By URL: when a connection was last closed. Connections outlast a `drain()`, and so must this. */
-const renewals = new Map<string, { at: number }>();
 
 export interface HttpCourierParts {
   readonly url: URL;
@@ -41,8 +35,7 @@ export function httpCourier({ url, access, flow, token }: HttpCourierParts): Cou
     for (const exchange of open.all) exchange.checkTime(now);
   });
   const terms = { origin, path, dispatcher, timeout, hide: hiderOf(access.headers), alarm };
-  const renewal = renewals.get(href) ?? { at: performance.now() + FIRST_RENEWAL_MS };
-  renewals.set(href, renewal);
+  const renewal = ConnectionRenewal.of(href);
   const hasHeaders = Object.keys(access.headers).length > 0;
   const open = new InFlight<Exchange>();
   let known: { token: string; error?: string; until: number } = { token: "", until: -Infinity };
@@ -75,7 +68,6 @@ export function httpCourier({ url, access, flow, token }: HttpCourierParts): Cou
   function post(row: Row, onEnd: (ending: Ending) => void): void {
     const obstacle = isClosed ? "The relay stopped" : known.error;
     if (obstacle) return onEnd(unsent(obstacle));
-    const now = performance.now();
     const headers = requestHeaders(row, row.attempts + 1, known.token);
     if (hasHeaders) override(headers, access.headers);
     const exchange = new Exchange(terms, (result, fault) => {
@@ -83,9 +75,7 @@ export function httpCourier({ url, access, flow, token }: HttpCourierParts): Cou
       onceFreed(() => onEnd({ result, fault }));
     });
     const slot = open.add(exchange);
-    // About as many connections are in use as requests are open, and they take turns to close.
-    const isLast = now - renewal.at >= LIFETIME_MS / open.size;
-    if (isLast) renewal.at = now;
+    const isLast = renewal.isLast(performance.now(), open.size);
     exchange.send({ headers, body: row.payload, isLast });
   }
 
