@@ -16,7 +16,10 @@ export interface Credentials {
   readonly accounts?: readonly string[];
   /** Whether the key is a folder's development key, which nothing outside that folder may trust. */
   readonly isDevelopment?: boolean;
-  /** An ID token that names this service as the caller of `audience`. Called for every request. */
+  /**
+   * An ID token that names this service as the caller of `audience`. Cache it: it may be asked for
+   * with every request, and a lane starts nothing while it waits.
+   */
   token(audience: string): Promise<string>;
   /**
    * The service that a token meant for this one speaks for. Rejects with `UNAUTHENTICATED` where

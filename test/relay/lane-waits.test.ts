@@ -13,6 +13,8 @@ test.each([
   const store = (await sqliteDatabase()).open();
   await store.migrate();
   const { now } = Date;
+  // A busy machine must not make this reading late.
+  store.rows.tally = async () => ({ now: now(), lanes: [] });
   const clock = vi.spyOn(Date, "now");
   onTestFinished(() => clock.mockRestore());
   for (const ms of asked) {

@@ -6,10 +6,14 @@ import { numbered, untilCounts } from "../support/job-sender.js";
 import { scriptedReceiver } from "../support/scripted-receiver.js";
 import { eventually, latch, recordingLogger, testService } from "../support/services.js";
 
+const job = command("job", { to: "worker", path: "/job", ratePerSecond: 10 });
+
 /** A running relay with six messages, each of whose tokens comes when `mint` resolves. */
-async function relayWith(mint: () => Promise<unknown>) {
-  const receiver = await scriptedReceiver();
-  const job = command("job", { to: "worker", path: "/job", ratePerSecond: 10 });
+async function relayWith(
+  mint: () => Promise<unknown>,
+  ...script: Parameters<typeof scriptedReceiver>
+) {
+  const receiver = await scriptedReceiver(...script);
   let isRunning = false;
   const token = async () => (isRunning && (await mint()), "token");
   const shop = testService({
@@ -46,6 +50,25 @@ test("a message that is erased while its token is awaited is not sent", async ()
   minted.open();
   await untilCounts(shop);
   expect(receiver.seen().sort()).toEqual(numbered("m", 6).slice(1));
+});
+
+test("nor is it sent again, if a reused connection was reset", async () => {
+  const [asked, minted] = [latch(), latch()];
+  let wasReset = false;
+  const { shop, receiver } = await relayWith(
+    async () => wasReset && (asked.open(), minted.opened),
+    ({ data }, response) => {
+      if (data !== "m6" || wasReset) return 204;
+      // Until then, the token is reused.
+      return sleep(150).then(() => ((wasReset = true), response.socket!.resetAndDestroy()));
+    },
+  );
+  await asked.opened;
+  await shop.messages.erase({ where: { data: "m6" } });
+  minted.open();
+  await shop.transaction((tx) => shop.send(tx, job, "last"));
+  await untilCounts(shop);
+  expect(receiver.seen().sort()).toEqual(["last", ...numbered("m", 6)]);
 });
 
 test("a token that cannot be had is an outage, which ends when it can", async () => {

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { command } from "twinbox";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { onEachStore, sqliteDatabase } from "../support/databases.js";
@@ -34,18 +35,22 @@ onEachStore((createDatabase) => {
 
 /** A lane whose one message always meets a copy that still runs. */
 async function hungLane() {
-  const receiver = await scriptedReceiver((_, response) =>
-    response.writeHead(409).end('{"code":"IN_PROGRESS"}'),
-  );
+  let reading: Promise<unknown> | undefined;
+  const receiver = await scriptedReceiver(async (_, response) => {
+    // A real receiver waits seconds for its turn, which is longer than a slow clock takes.
+    if (ahead.isSlow) await reading;
+    return response.writeHead(409).end('{"code":"IN_PROGRESS"}');
+  });
   const store = (await sqliteDatabase()).open();
   const [{ tally }, { now }] = [store.rows, Date];
-  const ahead = { store: 0, host: 0, isStalled: false };
+  const ahead = { store: 0, host: 0, isStalled: false, isSlow: false };
   const clock = vi.spyOn(Date, "now").mockImplementation(() => now() + ahead.host);
   onTestFinished(() => clock.mockRestore());
   store.rows.tally = async (...request) => {
-    if (ahead.isStalled && request[0].service !== "shop") await new Promise(() => {});
-    const counted = await tally(...request);
-    return { ...counted, now: counted.now + ahead.store };
+    if (request[0].service === "shop") return tally(...request);
+    if (ahead.isStalled) await new Promise(() => {});
+    if (ahead.isSlow) await (reading = sleep(400));
+    return { now: now() + ahead.store, lanes: [] };
   };
   const flow = { timeout: "1m", retry: { attempts: 1, maxDelay: 200 } };
   const { shop, send } = await jobSender({ open: () => store }, receiver.url, flow);
@@ -80,6 +85,16 @@ test("a database that does not tell its time holds up no drain, and loses no exc
   Object.assign(ahead, { isStalled: false, store: 90_100 });
   await tryAgain();
   expect(await shop.status()).toMatchObject({ pending: 0, dead: 1 });
+});
+
+test("it dies too where the database is always slow to tell its time", async () => {
+  const { shop, ahead, tryAgain } = await hungLane();
+  ahead.isSlow = true;
+  await eventually(async () => {
+    ahead.store += 100_000;
+    await tryAgain();
+    expect(await shop.status()).toMatchObject({ pending: 0, dead: 1 });
+  });
 });
 
 test("a host's clock that jumps ends no excuse of a copy that still runs", async () => {

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describeError } from "../../contracts/errors.js";
 import type { Flow } from "../../contracts/flow.js";
+import { inTime } from "../../contracts/time-limit.js";
 import { requestHeaders } from "../../message/http-binding.js";
 import type { Result } from "../../ports/broker.js";
 import type { Row } from "../../contracts/lane.js";
@@ -14,6 +15,7 @@ import { Exchange, type Fault } from "./http-exchange.js";
 
 // The identity keeps its tokens fresh. This only saves awaiting it for every message.
 const TOKEN_REUSE_MS = 100;
+const TOKEN_WAIT_MS = 15_000;
 
 export interface HttpCourierParts {
   readonly url: URL;
@@ -54,15 +56,11 @@ export function httpCourier({ url, access, flow, token }: HttpCourierParts): Cou
 
   async function askForToken(): Promise<void> {
     try {
-      known = { token: await token(), until: 0 };
+      known = { token: await inTime("The identity", TOKEN_WAIT_MS, token()), until: 0 };
     } catch (error) {
       known = { token: "", error: `No token: ${describeError(error)}`, until: 0 };
     }
     known.until = performance.now() + TOKEN_REUSE_MS;
-  }
-
-  function prepare(): Promise<void> | undefined {
-    return performance.now() < known.until ? undefined : askForToken();
   }
 
   function post(row: Row, onEnd: (ending: Ending) => void): void {
@@ -80,7 +78,6 @@ export function httpCourier({ url, access, flow, token }: HttpCourierParts): Cou
   }
 
   async function resend(row: Row, first: Ending): Promise<Ending> {
-    await prepare();
     const second = await new Promise<Ending>((resolve) => post(row, resolve));
     // If the receiver is gone, the first request may be what crashed it. That is no outage.
     return second.fault === "unconnected" ? first : second;
@@ -95,7 +92,7 @@ export function httpCourier({ url, access, flow, token }: HttpCourierParts): Cou
 
   return {
     batchSize: 1,
-    prepare,
+    prepare: () => (performance.now() < known.until ? undefined : askForToken()),
     // Every message passes here, so a delivered one makes a single promise.
     carry: ([row], admit) =>
       new Promise((resolve) =>

@@ -271,8 +271,12 @@ export class LaneRunner {
   async #admitResend(job: Job): Promise<boolean> {
     const isRefused = (): boolean => this.#state !== "running" || !job.mayResend;
     this.#resends++;
-    for (let wait; !isRefused() && (wait = this.#waitForLimits(performance.now())) > 0;)
-      await this.#changes.until(isRefused, wait);
+    while (!isRefused()) {
+      const wait = this.#waitForLimits(performance.now());
+      const obstacle = wait > 0 ? this.#changes.until(isRefused, wait) : this.#courier.prepare?.();
+      if (!obstacle) break;
+      await obstacle;
+    }
     this.#resends--;
     if (isRefused()) return false;
     this.limits.pacer.spend(performance.now(), 1);

@@ -196,17 +196,14 @@ export class Suspects {
         changedAt,
       });
     }
-    await this.#readClockIfNeeded();
-  }
-
-  async #readClockIfNeeded(): Promise<void> {
-    if (this.#entries.find((entry) => (entry.runningSince ?? entry.heardRunningAt) !== undefined))
-      await this.#clock!.refresh(this.#lane.service);
+    // Also for an entry with no time: its owner's reading may have come too late, and this one's must not.
+    if (this.#entries.size > 0) await this.#clock!.refresh(this.#lane.service);
   }
 
   async #write(): Promise<void> {
     if (!this.#store || !this.#isChanged) return;
-    await this.#readClockIfNeeded();
+    if (this.#entries.find(({ heardRunningAt }) => heardRunningAt !== undefined))
+      await this.#clock!.refresh(this.#lane.service);
     this.#isChanged = false;
     const [isAnswered, ahead] = [this.#brokeAt === undefined, this.#clock!.ahead];
     const stored = [...this.#entries].map(([id, { heardRunningAt, ...entry }]) => {

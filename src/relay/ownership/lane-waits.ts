@@ -53,11 +53,9 @@ export class LaneWaits {
     const asked = { endsAt: until, storedAt: Infinity };
     this.#asked.set(key, asked);
     const store = async (): Promise<void> => {
+      await this.#clock.refresh(lane.service);
       // Another reader of the lane may have been asked for a longer one.
-      const [[stored]] = await Promise.all([
-        this.#rows.leases([waitOf(lane)]),
-        this.#clock.refresh(lane.service),
-      ]);
+      const [stored] = await this.#rows.leases([waitOf(lane)]);
       const left = Math.ceil(until - performance.now());
       if (this.#asked.get(key) !== asked || left <= 0) return;
       const { ahead } = this.#clock;
