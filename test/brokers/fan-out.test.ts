@@ -72,7 +72,8 @@ function onHub(createHub: () => Promise<Store> | Store, copies: number) {
     const sizes: Parameters<Around>[1][] = [];
     const shop = await publisher((write, size) => (sizes.push(size), write()));
     await shop.publishSome(events, bytes);
-    await shop.relay();
+    // Spanner's emulator runs one transaction at a time, so on a busy machine a step outlasts a lease.
+    await shop.relay({ lease: "10m" });
     await expectCopies(events);
     expect(Math.max(...sizes.map((size) => size.copies))).toBeLessThan(copies);
     expect(Math.max(...sizes.map((size) => size.bytes))).toBeLessThanOrEqual(8 * MIB);
