@@ -115,7 +115,7 @@ describe.skipIf(!hasPostgres)("on PostgreSQL", () => {
     const blocker = await testPool(db.address).connect();
     await blocker.query("begin; lock twinbox.outbox");
     await eventually(async () => {
-      await db.sql("notify twinbox");
+      await db.sql("notify twinbox, 'outbox/shop/job'");
       await db.sql(`select pg_terminate_backend(pid) from pg_stat_activity
         where wait_event_type = 'Lock' and datname = current_database()`);
       expect(log.some(({ message }) => message.startsWith("Reading the lane"))).toBe(true);

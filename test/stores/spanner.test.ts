@@ -9,7 +9,7 @@ import type { Lane } from "../../src/contracts/lane.js";
 import { inTransaction } from "../../src/stores/spanner/transaction.js";
 import { hasSpannerEmulator } from "../support/google-emulators.js";
 import { refusalOf, untyped } from "../support/refusal.js";
-import { eventually, routeServer, testService } from "../support/services.js";
+import { eventually, latch, routeServer, testService } from "../support/services.js";
 import { spannerClient, spannerDatabase } from "../support/spanner-database.js";
 
 // Read before any store exists.
@@ -235,10 +235,19 @@ describe.skipIf(!hasSpannerEmulator)("on Spanner's emulator", () => {
       for (const ending of ["commit", "rollback"] as const) {
         await database.runTransactionAsync(async (tx) => {
           await tx.run("SELECT id FROM orders");
-          const [, late] = await Promise.allSettled([
-            tx[ending](),
-            store.write(tx, jobs, one("a")),
-          ]);
+          // The answer is on its way back, so only Spanner knows that the transaction has ended.
+          const [{ request }, arrived, mayReturn] = [tx, latch(), latch()];
+          tx.request = (config, callback) =>
+            request(config, (...answer: unknown[]) => {
+              arrived.open();
+              void mayReturn.opened.then(() => callback(...answer));
+            });
+          const ended = tx[ending]();
+          await arrived.opened;
+          expect(tx.ended).toBe(false);
+          const [late] = await Promise.allSettled([store.write(tx, jobs, one("a"))]);
+          mayReturn.open();
+          await ended;
           expect(late).toMatchObject({ reason: { code: "NOT_IN_TRANSACTION" } });
         });
       }
