@@ -221,7 +221,9 @@ describe.skipIf(!hasMoto)("the stream relay", () => {
   test("a message that SQS refuses holds up neither its batch nor the shard", async () => {
     const { sqs, shop, pump, send } = await setUp();
     tamper(sqs, "SendMessageBatch", ({ Entries }, send) =>
-      JSON.stringify(Entries).includes("bad")
+      Entries.some(
+        ({ MessageBody }: { MessageBody: string }) => JSON.parse(MessageBody).data === "bad",
+      )
         ? Promise.reject(Object.assign(new Error("no"), { name: "InvalidMessageContents" }))
         : send(),
     );
